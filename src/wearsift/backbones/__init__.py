@@ -1,0 +1,1 @@
+"""What the refinement frameworks wrap: anything that trains M models on request."""

@@ -1,0 +1,1 @@
+"""One file per dataset: raw files in, a `Dataset` out."""

@@ -1,0 +1,32 @@
+"""Parameter ranges are written as annotations, and checked against them at `fit`."""
+
+from dataclasses import fields
+from functools import cache
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from wearsift.errors import InputError
+
+Count = Annotated[int, Field(ge=1)]
+Natural = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+def check_parameters(detector: Any) -> None:
+    for name, adapter in _adapters(type(detector)).items():  # type: ignore[arg-type]
+        value = getattr(detector, name)
+        try:
+            adapter.validate_python(value.item() if isinstance(value, np.generic) else value)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"].removeprefix("Input ")
+            raise InputError(f"{type(detector).__name__}: {name}={value!r} {problem}") from None
+
+
+@cache
+def _adapters(method: type) -> dict[str, TypeAdapter]:
+    config = ConfigDict(strict=True, arbitrary_types_allowed=True)
+    return {field.name: TypeAdapter(field.type, config=config) for field in fields(method)}

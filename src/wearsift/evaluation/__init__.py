@@ -1,0 +1,1 @@
+"""Splits, tuning, metrics and statistics: arrays in, arrays out."""

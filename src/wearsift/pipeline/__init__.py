@@ -1,0 +1,1 @@
+"""The workflow below Snakemake: config, job grid, workers and steps."""

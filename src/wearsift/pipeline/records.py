@@ -1,0 +1,91 @@
+"""The files that jobs leave for the aggregate step: held-out scores and tuning histories."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from wearsift.files import atomic
+
+FORMAT_VERSION = 1
+SCORE_COLUMNS = pa.schema(
+    [("row", pa.int64()), ("asset", pa.string()), ("label", pa.int8()), ("score", pa.float64())]
+)
+
+
+@dataclass(kw_only=True)
+class ModelRecord:
+    """One fitted model, or the reason why there is none."""
+
+    asset: str | None = None  # set where each asset has its own model
+    status: Literal["ok", "declined", "diverged"] = "ok"
+    reason: str = ""
+    train_rows: int = 0
+    contamination: float | None = None  # the share of anomalies among the training rows
+    seconds: float = 0  # fit plus score
+    summary: dict[str, Any] = field(default_factory=dict)  # the detector's `summary()`
+
+
+@dataclass(kw_only=True)
+class RunRecord:
+    """What a score file says about itself."""
+
+    dataset: str
+    method: str
+    protocol: Literal["transductive", "sweep", "holdout"]
+    fold: int  # or the replication, in a hold-out study
+    keep: float | None = None
+    control: Literal["untuned", "clean", "constant", "blocks"] | None = None
+    normal_class: int | None = None
+    contamination: float | None = None  # what a hold-out study asked for
+    grid: dict[str, Any] = field(default_factory=dict)  # the cell of `grid` that this method is
+    params: dict[str, Any] = field(default_factory=dict)
+    note: str = ""  # to show beside the run's figures
+    models: list[ModelRecord] = field(default_factory=list)  # empty for a fold with no asset
+
+
+@dataclass(kw_only=True)
+class TuningRecord:
+    dataset: str
+    method: str
+    fold: int
+    objective: str
+    params: dict[str, Any]  # the selected setting
+    trials: list[dict[str, Any]]  # in order, each with `params` and `value` (None if it failed)
+    note: str = ""  # why the defaults were used, if they were
+
+
+def write_scores(path: Path, scores: pa.Table, record: RunRecord, key: str) -> None:
+    """Rows are grouped by asset and in time order within it. Nulls mark no asset or no label."""
+    about = json.dumps({"format": FORMAT_VERSION, **asdict(record), "key": key})
+    with (
+        atomic(path) as scratch,
+        pq.ParquetWriter(scratch, SCORE_COLUMNS, store_schema=False) as out,
+    ):
+        out.write_table(scores)
+        out.add_key_value_metadata({"wearsift": about})
+
+
+def read_scores(path: Path) -> tuple[pa.Table, RunRecord]:
+    with pq.ParquetFile(path) as file:
+        about = _content(file.metadata.metadata[b"wearsift"])
+        about["models"] = [ModelRecord(**model) for model in about["models"]]
+        return file.read(use_threads=False), RunRecord(**about)
+
+
+def write_tuning(path: Path, record: TuningRecord, key: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(json.dumps({"format": FORMAT_VERSION, **asdict(record), "key": key}))
+
+
+def read_tuning(path: Path) -> TuningRecord:
+    return TuningRecord(**_content(path.read_bytes()))
+
+
+def _content(text: bytes) -> dict[str, Any]:
+    return {
+        name: value for name, value in json.loads(text).items() if name not in ("format", "key")
+    }
