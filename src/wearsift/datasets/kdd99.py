@@ -1,0 +1,58 @@
+"""KDD Cup 1999, the 10% file, as Kim et al. (2020) prepare it: the attacks are the inliers."""
+
+from pathlib import Path
+
+import numpy as np
+
+from wearsift.datasets.base import Dataset, Source
+from wearsift.errors import InputError
+
+_FILE = "kddcup.data_10_percent.gz"
+_ADDRESS = "https://ndownloader.figshare.com/files/5976042"
+_SHA256 = "8045aca0d84e70e622d1148d7df782496f6333bf6eb979a1b0837c42a9fd9561"
+_RECORDS = 494_021
+_ATTRIBUTES = 41
+_CATEGORICAL = (1, 2, 3, 6, 11, 13, 14, 20, 21)
+
+
+def load(folder: Path) -> Dataset:
+    """32 numeric columns, and the other nine one-hot without their last level: 115 in all."""
+    import pandas as pd
+
+    path = folder / _FILE
+    names = [f"attribute{number}" for number in range(_ATTRIBUTES)]
+    categorical = [names[number] for number in _CATEGORICAL]
+    types = dict.fromkeys(names, "float32") | dict.fromkeys([*categorical, "kind"], "category")
+    try:
+        records = pd.read_csv(path, names=list(types), dtype=types)
+    except (OSError, EOFError, ValueError) as error:
+        raise InputError(f"{path}: cannot read the KDD99 records ({error})") from None
+    if records.empty or records.isna().any(axis=None):
+        raise InputError(f"{path}: each record needs {_ATTRIBUTES} attributes and its kind")
+    levels = [pd.get_dummies(records[name].astype(str), prefix=name) for name in categorical]
+    numeric = records.drop(columns=[*categorical, "kind"])
+    table = pd.concat([numeric, *(level.iloc[:, :-1] for level in levels)], axis=1)
+    return Dataset(
+        X=np.ascontiguousarray(table.to_numpy(np.float32)),
+        columns=list(table.columns),
+        labels=(records["kind"] == "normal.").to_numpy(np.int8),
+        partial="" if len(table) >= _RECORDS else f"{len(table):,} of {_RECORDS:,} records",
+    )
+
+
+def download(folder: Path) -> None:
+    from wearsift.datasets.download import fetch
+
+    fetch(_ADDRESS, folder / _FILE, f"sha256:{_SHA256}")
+
+
+SOURCES = {
+    "kdd99": Source(
+        load=load,
+        task="holdout",
+        folder="kdd99",
+        download=download,
+        shares=(0.5, 0.25),
+        credit=f"KDD Cup 1999, UCI KDD Archive; {_ADDRESS}",
+    )
+}
