@@ -1,4 +1,4 @@
-"""What every detector shares: input checks, scaling, and scikit-learn's outlier interface."""
+"""What every detector shares: input checks, the steps, and scikit-learn's outlier interface."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
@@ -9,13 +9,19 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wearsift.detectors.parameters import Share, check_parameters
+from wearsift.detectors.parameters import Count, Natural, Share, check_parameters
 from wearsift.errors import Diverged, InputError
-from wearsift.preprocessing.scaling import Scaling
+from wearsift.preprocessing import columns
+from wearsift.preprocessing.fleet import Fleet, State
+from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.steps import Steps
 from wearsift.storage import Stored
 
 if TYPE_CHECKING:
     from optuna import Trial
+
+_EXAMPLES = 256  # fitted rows among which the default explanation looks for a normal one
+_BLOCK = 8192
 
 
 @dataclass
@@ -27,6 +33,16 @@ class Training:
     faults: np.ndarray  # True for a known fault; all False unless the method is informed
     validation: np.ndarray | None  # prepared like X
     rng: np.random.Generator
+
+
+@dataclass
+class Assessment:
+    """Scores, with their reasons and with what is needed to carry on from them."""
+
+    scores: np.ndarray
+    contributions: np.ndarray  # rows x `sensors_`, never negative; the largest is most to blame
+    state: State  # pass it to the next call
+    warming_up: np.ndarray  # True where the asset's history was still too short to settle on
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -43,8 +59,12 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
 
     informed: ClassVar[bool] = False  # reads known faults from `y`
     takes_images: ClassVar[bool] = False  # otherwise images are flattened
+    uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
 
+    conditions: list[str | int] | tuple[str | int, ...] | None = None  # columns, by name or number
+    baseline: Natural = 0  # an asset's first rows, whose level is subtracted; 0 for none
     scaler: str = "standard"
+    smoothing: Count = 1  # span of a trailing exponential mean within each asset; 1 for none
     contamination: Share = 0.1  # the share of training rows that `predict` calls outliers
     random_state: int | None = 0
 
@@ -55,6 +75,23 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     def _score(self, X: np.ndarray) -> np.ndarray:
         """Score prepared rows; higher is more anomalous."""
         raise NotImplementedError
+
+    def _contributions(self, X: np.ndarray) -> np.ndarray:
+        """Blame per sensor. By default, the squared gap to the nearest row judged normal."""
+        spread = self.examples_.std(axis=0, dtype=float)
+        unit = np.where(spread > 1e-6 * spread.max(), spread, 1)
+        examples, blame = self.examples_ / unit, np.empty(X.shape, np.float32)
+        for start in range(0, len(X), _BLOCK):
+            rows = X[start : start + _BLOCK] / unit
+            nearest = ((examples**2).sum(axis=1) - 2 * rows @ examples.T).argmin(axis=1)
+            blame[start : start + _BLOCK] = np.minimum((rows - examples[nearest]) ** 2, 1e30)
+        return blame
+
+    def _assess(
+        self, X: np.ndarray, fleet: Fleet | None, explain: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Scores and, if asked, contributions. For a method with its own memory of each asset."""
+        return self._score(X), self._contributions(X) if explain else None
 
     def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
         """Suggest parameters for data of `width` columns."""
@@ -79,27 +116,55 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         """
         check_parameters(self)
         rows = self._validated(X, reset=True)
-        self.scaling_ = Scaling.fit(rows, self.scaler) if rows.ndim == 2 else None
+        fleet = Fleet.of(assets, len(rows))
         faults = np.zeros(len(rows), bool)
         if self.informed and y is not None:
-            faults = _one_per_row("y", y, len(rows)) == 1
+            faults = columns.one_per_row("y", y, len(rows)) == 1
         training = Training(
-            X=self._scaled(rows),
-            assets=_asset_numbers(assets, len(rows)),
+            X=self._fit_steps(rows, fleet),
+            assets=None if fleet is None else fleet.numbers,
             faults=faults,
-            validation=None if validation is None else self._scaled(self._validated(validation)),
+            validation=None if validation is None else self._prepared(self._validated(validation)),
             rng=np.random.default_rng(self.random_state),
         )
         own_scores = self._fit(training)
-        scores = self._finite(self._score(training.X))
+        plain = training.X if own_scores is None else thinned(training.X, _BLOCK)
+        scores = self._finite(self._score(plain))
         self.train_scores_ = scores if own_scores is None else self._finite(own_scores)
         self.offset_ = -float(np.quantile(scores, 1 - self.contamination))
+        if self.steps_ is not None:
+            some = thinned(np.arange(len(plain)), _EXAMPLES)
+            self.examples_ = plain[some[np.argsort(scores[some])[: len(some) * 3 // 4 + 1]]]
         return self
 
     def anomaly_score(self, X: ArrayLike, *, assets: ArrayLike | None = None) -> np.ndarray:
-        """One score per row; higher is more anomalous."""
+        """One score per row; higher is more anomalous. Without `assets`, each row stands alone."""
         check_is_fitted(self, "offset_")
-        return self._finite(self._score(self._scaled(self._validated(X))))
+        rows = self._validated(X)
+        fleet = Fleet.of(assets, len(rows))
+        return self._finite(self._assess(self._prepared(rows, fleet), fleet, explain=False)[0])
+
+    def assess(
+        self, X: ArrayLike, *, assets: ArrayLike | None = None, state: State | None = None
+    ) -> Assessment:
+        """Score and explain rows. With `state` handed on, pieces of a series score as the whole."""
+        check_is_fitted(self, "offset_")
+        if self.steps_ is None:
+            raise InputError("images have no sensors to assess; use anomaly_score")
+        rows = self._validated(X)
+        fleet = Fleet.of(assets, len(rows), state)
+        scores, contributions = self._assess(self._prepared(rows, fleet), fleet, explain=True)
+        assert contributions is not None
+        warming_up = np.zeros(len(rows), bool) if fleet is None else self.steps_.warming_up(fleet)
+        state = dict(state or {}) if fleet is None else fleet.state()
+        return Assessment(self._finite(scores), contributions, state, warming_up)
+
+    @property
+    def sensors_(self) -> list[str]:
+        """The columns that are judged: all but the conditions. An array's are x0, x1 and so on."""
+        names = self._column_names() or [f"x{number}" for number in range(self.n_features_in_)]
+        regimes = self.steps_ and self.steps_.regimes
+        return [names[number] for number in regimes.sensors] if regimes else names
 
     def score_samples(self, X: ArrayLike) -> np.ndarray:
         """The anomaly score with scikit-learn's sign: lower is more anomalous."""
@@ -118,17 +183,42 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             if self.takes_images:
                 return X
             X = X.reshape(len(X), -1)
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            dtype=[np.float64, np.float32],
-            order="C",
-            ensure_all_finite="allow-nan",
-        )
+        if columns.is_frame(X):
+            X = columns.numeric_frame(X, None if reset else self._column_names())
+        if _is_ready(X) and self._column_names() is None:
+            if reset:
+                self.n_features_in_ = X.shape[1]
+            ready = X.shape[1] == getattr(self, "n_features_in_", None)
+        else:
+            ready = False
+        if not ready:
+            floats = [np.float64, np.float32]
+            X = validate_data(
+                self, X, reset=reset, dtype=floats, order="C", ensure_all_finite=False
+            )
+        columns.require_no_infinity(X, self._column_names())
+        return X
 
-    def _scaled(self, rows: np.ndarray) -> np.ndarray:
-        return rows if self.scaling_ is None else self.scaling_.apply(rows)
+    def _column_names(self) -> list[str] | None:
+        return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+
+    def _fit_steps(self, rows: np.ndarray, fleet: Fleet | None) -> np.ndarray:
+        self.steps_: Steps | None = None
+        if rows.ndim == 2:
+            self.steps_, rows = Steps.fit_apply(
+                rows,
+                fleet,
+                conditions=columns.positions(
+                    self.conditions or (), self._column_names(), rows.shape[1]
+                ),
+                baseline=self.baseline,
+                scaler=self.scaler,
+                span=self.smoothing,
+            )
+        return rows
+
+    def _prepared(self, rows: np.ndarray, fleet: Fleet | None = None) -> np.ndarray:
+        return rows if self.steps_ is None else self.steps_.apply(rows, fleet)
 
     def _finite(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():
@@ -141,14 +231,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return tags
 
 
-def _one_per_row(name: str, values: ArrayLike, rows: int) -> np.ndarray:
-    array = np.asarray(values)
-    if array.shape != (rows,):
-        raise InputError(f"{name} needs one value for each of {rows} rows, not shape {array.shape}")
-    return array
-
-
-def _asset_numbers(assets: ArrayLike | None, rows: int) -> np.ndarray | None:
-    if assets is None:
-        return None
-    return np.unique(_one_per_row("assets", assets, rows), return_inverse=True)[1]
+def _is_ready(X: Any) -> bool:
+    """Whether scikit-learn's checks, which cost more than a small fit, would change nothing."""
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.flags.c_contiguous
+    return plain and X.dtype in (np.float64, np.float32)

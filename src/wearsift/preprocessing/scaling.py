@@ -8,8 +8,11 @@ from wearsift.errors import require_known
 from wearsift.kernels.jit import compiled
 from wearsift.storage import Stored
 
-SCALERS = ("standard", "minmax", "symmetric", "arcsinh", "none")
+# A constant column has no unit, so any change in it is scaled to this fixed, clearly odd value.
+_CHANGED = {"standard": 10.0, "minmax": 2.0, "symmetric": 4.0, "arcsinh": 1000.0, "none": 0.0}
+SCALERS = tuple(_CHANGED)
 LIMIT = 1e12  # scaled values are clipped here, so that their squares stay finite in float32
+_MEDIAN_ROWS = 1024
 
 
 @dataclass
@@ -17,13 +20,19 @@ class Scaling(Stored):
     fill: np.ndarray
     centre: np.ndarray
     spread: np.ndarray
+    varies: np.ndarray  # False for a column that was constant or empty
+    changed: np.ndarray  # what a change in such a column is scaled to
     compress: bool
 
     @classmethod
     def fit(cls, X: np.ndarray, scaler: str) -> "Scaling":
-        """A constant column is only shifted to 0. Missing cells take the column's median."""
+        """Missing cells take the column's median. An empty column stays 0 whatever comes later."""
         require_known("scaler", scaler, SCALERS)
-        fill = _column_medians(X)
+        # Sorting is most of the cost. Where no fitted row needs the median, a sample's will do.
+        exact = scaler == "arcsinh" or np.isnan(X.min())
+        fill = column_medians(X if exact else thinned(X, _MEDIAN_ROWS), np.nan)
+        empty = np.isnan(fill)
+        fill[empty] = 0
         low, high, mean, deviation, distance = _column_statistics(X, fill)
         centre, spread = {
             "standard": (mean, deviation),
@@ -32,29 +41,45 @@ class Scaling(Stored):
             "arcsinh": (fill, distance),
             "none": (np.zeros_like(fill), np.ones_like(fill)),
         }[scaler]
-        return cls(
-            fill, centre, np.where((high > low) & (spread > 0), spread, 1), scaler == "arcsinh"
-        )
+        varies = (high - low > 1e-13 * np.abs(fill)) & (spread > 1e-300) | (scaler == "none")
+        changed = np.where(varies | empty, 0, _CHANGED[scaler])
+        return cls(fill, centre, np.where(varies, spread, 1), varies, changed, scaler == "arcsinh")
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The scaled rows, as float32."""
+        if X.shape[1:] != self.fill.shape:
+            raise ValueError(f"the scaling is for {len(self.fill)} columns, not {X.shape[1]}")
         scaled = np.empty(X.shape, np.float32)
-        _scale(X, self.fill, self.centre, 1 / self.spread, scaled)
+        _scale(X, self.fill, self.centre, self.varies / self.spread, scaled)
+        if self.changed.any():
+            _mark_changes(X, np.flatnonzero(self.changed), self.centre, self.changed, scaled)
         return np.arcsinh(scaled, out=scaled) if self.compress else scaled
 
     def check_loaded(self) -> None:
-        if not self.fill.shape == self.centre.shape == self.spread.shape:
+        arrays = self.fill, self.centre, self.spread, self.varies, self.changed
+        if len({array.shape for array in arrays}) > 1:
             raise ValueError("the scaling's columns disagree")
 
 
-def _column_medians(X: np.ndarray) -> np.ndarray:
-    """Medians of the cells that are present, and 0 for an empty column."""
+def thinned(rows: np.ndarray, most: int) -> np.ndarray:
+    """Up to `most` rows, in order, spread over all of them but in step with no cycle."""
+    if len(rows) <= most:
+        return rows
+    edges = np.arange(most + 1) * len(rows) // most
+    golden = np.arange(most) * 0.6180339887498949 % 1
+    return rows[edges[:-1] + (golden * np.diff(edges)).astype(np.intp)]
+
+
+def column_medians(X: np.ndarray, empty: float = 0) -> np.ndarray:
+    """Medians of the cells that are present."""
     columns = np.array(X.T, order="C")
     columns.sort()  # NumPy's vector sort beats its selection, and puts NaN last
-    present = np.array([column.searchsorted(np.nan) for column in columns])
+    present = np.full(len(columns), len(X))
+    for gappy in np.flatnonzero(np.isnan(columns[:, -1])):
+        present[gappy] = columns[gappy].searchsorted(np.nan)
     each = np.arange(len(columns))
     lower, upper = columns[each, (present - 1) // 2], columns[each, present // 2 % len(X)]
-    return np.where(present > 0, lower.astype(float) / 2 + upper / 2, 0)
+    return np.where(present > 0, lower.astype(float) / 2 + upper / 2, empty)
 
 
 @compiled
@@ -85,3 +110,13 @@ def _scale(
         for j in range(X.shape[1]):
             value = fill[j] if np.isnan(X[i, j]) else X[i, j]
             out[i, j] = max(-LIMIT, min(LIMIT, (value - centre[j]) * factor[j]))
+
+
+@compiled
+def _mark_changes(
+    X: np.ndarray, constants: np.ndarray, centre: np.ndarray, changed: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(X.shape[0]):
+        for j in constants:
+            if abs(X[i, j] - centre[j]) > 1e-6 * abs(centre[j]):  # more than float32's rounding
+                out[i, j] = changed[j] if X[i, j] > centre[j] else -changed[j]
