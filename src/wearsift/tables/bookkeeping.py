@@ -1,0 +1,58 @@
+"""Tell ids and clocks from sensors. Rising steadily is no evidence: wear does that too."""
+
+import re
+
+import numpy as np
+
+_FILLERS = {"of", "in", "the", "since", "total", "operating", "running", "run", "elapsed", "level"}
+_FILLERS |= {"s", "ms", "ns", "us", "h", "utc", "local", "count", "counter", "number", "no", "nr"}
+_STAMPS = {"timestamp", "datetime", "date", "epoch", "unix", "unixtime", "stamp"}
+_CALENDAR = {"year", "month", "week", "day", "hour", "minute", "weekday"}
+_CLOCKS = _STAMPS | _CALENDAR | {"time", "t", "ts", "cycle", "cycles", "step", "timestep", "age"}
+_CLOCKS |= {"days", "hours", "minutes", "seconds", "sec", "runtime", "uptime", "odometer"}
+_IDS = {"id", "uid", "index", "idx", "row", "record", "sample", "seq", "sequence", "serial", "sn"}
+_IDS |= {"unnamed", "batch", "lot", "unit", "asset", "machine", "engine", "pump", "device", "site"}
+_FEWEST_COUNTED = 20  # rows; fewer may rise by one by chance
+
+
+def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | None:
+    """The reason to leave a numeric column out. `order` sorts the rows by asset and time."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    words = re.findall(r"[^\W_]+", spaced.casefold())
+    if words[:1] == ["unnamed"]:  # pandas' "Unnamed: 0"
+        words = words[:1]
+    telling = set(words) - _FILLERS
+    # A sample is enough to clear a sensor; the first rows alone would not be.
+    spread_out = values[:: max(1, len(values) // 5000)]
+    whole = _is_whole(spread_out) and _is_whole(values)
+    runs = (values[:5000], values[order[:5000]])
+    if telling and telling <= _CLOCKS:
+        if telling & _STAMPS or (whole and telling <= _CALENDAR) or any(map(_rises, runs)):
+            return "it looks like a time"
+    elif whole and (words[-1:] == ["id"] or (telling and telling <= _IDS)):
+        return "it looks like an id"
+    if whole and any(map(_counts, runs)):
+        return "it counts the rows"
+    if _is_unix_time(spread_out) and any(map(_rises, runs)):
+        return "it looks like a Unix time"
+    return None
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    return not (np.floor(values) < values).any()
+
+
+def _rises(values: np.ndarray) -> bool:
+    """Allows for a restart with each asset, and for assets that share a time."""
+    steps = np.diff(values)
+    return np.sum(steps > 0) > 0 and np.sum(steps > 0) >= 10 * np.sum(steps < 0)
+
+
+def _counts(values: np.ndarray) -> bool:
+    return len(values) >= _FEWEST_COUNTED and np.mean(np.diff(values) == 1) >= 0.95
+
+
+def _is_unix_time(values: np.ndarray) -> bool:
+    """From 2001 to 2039, in seconds or their thousandths, millionths or billionths."""
+    inside = ((values >= 10**power) & (values <= 2.2 * 10**power) for power in (9, 12, 15, 18))
+    return any(flags.all() for flags in inside)

@@ -1,0 +1,152 @@
+"""CSV and its relatives: chardet names the encoding, CleverCSV the separator, Arrow parses."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+
+import chardet
+import clevercsv
+import pyarrow as pa
+import pyarrow.csv as arrow_csv
+
+from wearsift.errors import InputError
+from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
+from wearsift.tables.numbers import decimal_mark
+from wearsift.tables.options import TableOptions, column_key, option
+
+# A few signs among digits are too little to tell code pages apart: left free, the detector reads
+# "°C" as Thai. Other code pages are named with the `encoding` option.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_HEAD_BYTES = 1 << 20
+_SNIFFED_CHARACTERS = 20_000
+_NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
+
+
+def read_delimited(data: bytes, options: TableOptions) -> tuple[pa.Table, str | None]:
+    """The columns, as floats where every cell is a plain number, and the decimal mark if known."""
+    data = _as_utf8(data, options.encoding)
+    lines = _head_lines(data)
+    separator = options.separator or _separator(lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+    except csv.Error as error:
+        raise InputError(f"line {reader.line_num} is not CSV: {error}") from None
+    header = find_header(rows)
+    sample = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    if not sample:
+        raise InputError("there are no rows below the header")
+    names = _fitted_names(rows[header], sample, separator)
+    sample = [row for row in sample if len(row) == len(names)]
+
+    cells = pa.array([cell for row in sample for cell in row], pa.string())
+    mark = options.decimal or decimal_mark(cells)
+    kept_as_text = {column_key(name) for name in options.keys}
+    plain = re.compile(rf"\s*[+-]?\d*[{mark or '.'}]?\d+([eE][+-]?\d+)?\s*", re.ASCII)
+    numeric = [
+        name
+        for place, name in enumerate(names)
+        if column_key(name) not in kept_as_text
+        and all(row[place] in _NULLS or plain.fullmatch(row[place]) for row in sample)
+    ]
+    start = len("".join(lines[: ends[header]]).encode())
+    body = _Body(pa.py_buffer(data).slice(start), names, separator, mark or ".")
+    try:
+        table = body.parse(numeric)
+    except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
+        table = body.parse([])
+    # Spreadsheets write semicolons exactly where the comma is the decimal mark.
+    return table, mark or ("," if separator == ";" and b"." not in data else None)
+
+
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    encoding = encoding or found["encoding"]
+    if encoding is None:
+        raise InputError("it is not text, and not named as an Excel or Parquet file")
+    try:
+        return data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
+    except (UnicodeError, LookupError) as error:
+        raise InputError(f"{error}: give its {option('encoding')}") from None
+
+
+def _head_lines(data: bytes) -> list[str]:
+    head = data[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall inside a character
+    lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS + 1))
+    if len(lines) > HEAD_ROWS or len(data) > _HEAD_BYTES:
+        lines.pop()
+    if len(data) > _HEAD_BYTES and len(lines) < 2:
+        require_width(max(map(head.count, ",;\t")) + 1)
+        raise InputError(f"its first two lines are past the limit of {_HEAD_BYTES:,} bytes")
+    if not any(map(str.strip, lines)):
+        raise InputError("the file is empty")
+    return lines
+
+
+def _separator(lines: list[str]) -> str:
+    filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()]
+    require_width(max(map(filled[-1].count, ",;\t")) + 1)
+    # Titles are short, and would only mislead.
+    longest = max(map(len, filled))
+    filled = [line for line in filled if 8 * len(line) >= longest]
+    sample = "\n".join(filled[: max(3, _SNIFFED_CHARACTERS // longest)])
+    try:
+        found = clevercsv.Detector().detect(sample, list(",;\t| "), method="consistency")
+    except clevercsv.Error:
+        found = None
+    if found is None:
+        raise InputError(f"cannot tell what separates its columns: give {option('separator')}")
+    return found.delimiter or ";"  # one column, whose commas are then decimal
+
+
+def _fitted_names(header: list[str], sample: list[list[str]], separator: str) -> list[str]:
+    """The header at the rows' width: either may end in a separator that the other lacks."""
+    width = Counter(map(len, sample)).most_common(1)[0][0]
+    beyond = [*header[width:], *(cell for row in sample for cell in row[len(header) : width])]
+    if any(map(str.strip, beyond)):
+        raise InputError(
+            f"split at {separator!r}, the header has {len(header)} fields and the rows have "
+            f"{width}: quote cells that hold that sign, or give {option('separator')}"
+        )
+    return column_names([*header, *[""] * width][:width])
+
+
+class _Body:
+    """The lines below the header."""
+
+    def __init__(self, data: pa.Buffer, names: list[str], separator: str, mark: str):
+        self.data, self.names = data, names
+        self.separator, self.mark = separator, mark
+        self.ragged: arrow_csv.InvalidRow | None = None
+
+    def parse(self, numeric: list[str]) -> pa.Table:
+        types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numeric, pa.float64())
+        block = max(1 << 19, len(self.names) << 11)  # a block that fits the cache parses fastest
+        try:
+            return arrow_csv.read_csv(
+                self.data,
+                arrow_csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
+                arrow_csv.ParseOptions(
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    invalid_row_handler=self._skip_if_blank,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=types, null_values=_NULLS, decimal_point=self.mark
+                ),
+            )
+        except pa.ArrowInvalid:
+            if self.ragged is None:
+                raise
+            raise InputError(
+                f"row {self.ragged.number} below the header has {self.ragged.actual_columns} "
+                f"fields, not {self.ragged.expected_columns}: {self.ragged.text[:60]!r}"
+            ) from None
+
+    def _skip_if_blank(self, row: arrow_csv.InvalidRow) -> str:
+        if row.text.strip(self.separator + ' \t"`\x1a'):
+            self.ragged = row
+            return "error"
+        return "skip"

@@ -1,0 +1,59 @@
+"""Find the header among the titles, notes and units that people put above a table."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from wearsift.errors import InputError
+from wearsift.tables.numbers import MISSING_WORDS
+from wearsift.tables.options import MAX_COLUMNS, column_key
+
+HEAD_ROWS = 100  # the header is looked for in this many rows
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int:
+    """Of the rows that fill most of the table's width, the first with the most names."""
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(filled):
+        raise InputError("the file is empty")
+    require_width(max(filled))
+    full = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
+    # Rows below the first row of measurements are data, however wordy.
+    above = next((place for place, index in enumerate(full) if _measures(rows[index])), len(full))
+    header = max(full[: above + 1], key=lambda index: _names(rows[index]))
+    if not _names(rows[header]) and not _counts_columns(rows[header]):
+        raise InputError("there is no header: the first row of the table must name its columns")
+    return header
+
+
+def column_names(header: Sequence[object]) -> list[str]:
+    """Trimmed names. A column with no name is called by its place."""
+    require_width(len(header))
+    names = [" ".join(str(cell).split()) or f"unnamed {i}" for i, cell in enumerate(header, 1)]
+    counts = Counter(map(column_key, names))
+    if twice := [name for name in names if counts[column_key(name)] > 1]:
+        raise InputError(f"two columns are named {twice[0]!r}: rename one")
+    return names
+
+
+def require_width(columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise InputError(f"{columns:,} columns are past the limit of {MAX_COLUMNS:,}")
+
+
+def _names(row: Sequence[str]) -> int:
+    cells = {cell.strip().casefold() for cell in row} - MISSING_WORDS
+    return sum(not _starts_as_number(cell) for cell in cells)
+
+
+def _measures(row: Sequence[str]) -> bool:
+    return sum(_starts_as_number(cell.strip()) for cell in row) > 1
+
+
+def _starts_as_number(cell: str) -> bool:
+    return cell.lstrip("+-.,")[:1].isdigit() and sum(map(str.isalpha, cell)) < 2
+
+
+def _counts_columns(row: Sequence[str]) -> bool:
+    """A frame with no names is saved with the header 0, 1, 2..."""
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))

@@ -1,0 +1,45 @@
+"""Columns of names: assets, labels and conditions written as words."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wearsift.errors import InputError
+from wearsift.tables.numbers import MISSING_WORDS, trimmed
+from wearsift.tables.options import TableOptions, column_key, option
+
+_FAULT = {"1", "true", "t", "yes", "y", "x", "pos", "positive", "anomaly", "anomalous", "abnormal"}
+_FAULT |= {"fault", "faulty", "fail", "failed", "failure", "bad", "broken", "nok", "outlier"}
+_NORMAL = {"0", "false", "f", "no", "n", "neg", "negative", "normal", "nominal", "healthy", "ok"}
+_NORMAL |= {"good", "pass", "passed", "inlier"}
+
+
+def to_names(column: pa.ChunkedArray) -> pd.Categorical:
+    """Text as written, so that 007 is not 7. The categories are sorted; empty cells are missing."""
+    if pa.types.is_floating(column.type) and pc.all(pc.equal(pc.floor(column), column)).as_py():
+        column = column.cast(pa.int64())
+    encoded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    names = trimmed(encoded.dictionary).to_pandas()
+    names = names.str.normalize("NFC")
+    distinct = pd.Categorical(names.where(names != ""))
+    return distinct[encoded.indices.to_numpy()]
+
+
+def to_labels(column: pa.ChunkedArray, options: TableOptions) -> np.ndarray:
+    """1 for a fault. An empty cell is 0: people often mark only the faults."""
+    names = to_names(column)
+    words = [_word(name) for name in names.categories]
+    faults = {_word(name) for name in options.fault_labels} or _FAULT
+    if options.fault_labels and not faults & set(words):
+        raise InputError(f"no label is one of {', '.join(options.fault_labels)}")
+    if not options.fault_labels and set(words) - _FAULT - _NORMAL - MISSING_WORDS:
+        raise InputError(
+            f"cannot tell which labels mean a fault among {', '.join(names.categories[:8])}: "
+            f"list them with {option('fault_labels')}"
+        )
+    return np.array([word in faults for word in words] + [False], np.int8)[names.codes]
+
+
+def _word(label: str) -> str:
+    return column_key(label).removesuffix(".0").removesuffix(",0")

@@ -1,0 +1,117 @@
+"""Numbers as people write them: either decimal mark, thousands marks, and words for "missing"."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wearsift.errors import InputError
+from wearsift.tables.options import option
+
+MISSING_WORDS = frozenset(
+    ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "missing"]
+    + ["bad", "bad input", "no data", "i/o timeout", "error", "#value!", "#div/0!", "#ref!"]
+)
+_SWITCHES = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
+_FORM = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{1} ']\d{{3}})+)([{0}]\d*)?|[{0}]\d+)(e[+-]?\d{{1,3}})?$"
+_FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}
+
+
+@dataclass
+class Numbers:
+    values: np.ndarray  # float64, NaN for a missing cell
+    unreadable: int = 0  # cells that are neither a number nor a known word for "missing"
+    example: str = ""  # the first of them
+
+
+def trimmed(text: pa.Array) -> pa.Array:
+    """Without the spaces and quotes that stay when a space follows each separator."""
+    return pc.utf8_trim(text, ' \t\r\n\0\xa0"')
+
+
+def is_text(column: pa.Array) -> bool:
+    return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+
+
+def decimal_mark(text: pa.Array) -> str | None:
+    """The mark that most of the telling cells use. 1,234 and 1.234 tell nothing."""
+    point, comma = _readings(_normalised(text))
+    lead = int(np.sum(point & ~comma)) - int(np.sum(comma & ~point))
+    return "." if lead > 0 else "," if lead < 0 else None
+
+
+def to_numbers(column: pa.ChunkedArray, mark: str | None) -> Numbers | None:
+    """None for a type that holds no numbers. `mark` settles cells that read both ways."""
+    kind = column.type
+    if is_text(column):
+        numbers = _from_text(column, mark)
+    elif any(test(kind) for test in _NUMERIC_TYPES):
+        numbers = Numbers(column.cast(pa.float64(), safe=False).to_numpy())
+    else:
+        return None
+    if (infinite := np.isinf(numbers.values)).any():
+        numbers.values = np.where(infinite, np.nan, numbers.values)
+    return numbers
+
+
+_NUMERIC_TYPES = [
+    getattr(pa.types, f"is_{kind}")
+    for kind in ("floating", "integer", "decimal", "boolean", "null")
+]
+
+
+def _from_text(column: pa.ChunkedArray, mark: str | None) -> Numbers:
+    if (values := _plain(column, mark)) is not None:
+        return Numbers(values)
+    encoded = column.fill_null("").combine_chunks().dictionary_encode()
+    cells, rows = _normalised(encoded.dictionary), encoded.indices.to_numpy()
+    point, comma = _readings(cells)
+    if (point != comma).any():  # the column's own cells outrank the file's
+        mark = decimal_mark(cells) or mark
+    both = point & comma & _mask(pc.match_substring(cells, ","))
+    if mark is None and both.any():
+        raise InputError(
+            f"{cells[int(both.argmax())].as_py()!r} may have a decimal comma or a thousands comma: "
+            f"give {option('decimal', ', or --decimal .')}"
+        )
+    as_comma = comma & (~point | (mark == ","))
+    without_points = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
+    digits = pc.replace_substring_regex(pc.if_else(as_comma, without_points, cells), "[, ']", "")
+    values = pc.if_else(point | comma, digits, "nan").cast(pa.float64()).to_numpy().copy()
+    unreadable = ~(point | comma | _mask(pc.is_in(cells, pa.array(MISSING_WORDS))))
+    switches = pc.index_in(cells, pa.array(list(_SWITCHES))).fill_null(-1).to_numpy()
+    if (switches[unreadable] >= 0).all():
+        values[unreadable] = np.array(list(_SWITCHES.values()))[switches[unreadable]]
+        return Numbers(values[rows])
+    example = encoded.dictionary[int(unreadable.argmax())].as_py()
+    return Numbers(values[rows], int(unreadable[rows].sum()), example)
+
+
+def _plain(column: pa.ChunkedArray, mark: str | None) -> np.ndarray | None:
+    """The quick way, for a column of nothing but bare numbers and empty cells."""
+    if mark == ",":
+        if pc.any(pc.match_substring(column, ".")).as_py():
+            return None
+        column = pc.replace_substring(column, ",", ".")
+    try:
+        column[:100].filter(pc.not_equal(column[:100], "")).cast(pa.float64())  # failing is slow
+        return pc.if_else(pc.equal(column, ""), None, column).cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def _normalised(text: pa.Array) -> pa.Array:
+    cells = pc.utf8_lower(trimmed(pc.utf8_normalize(text, "NFKC")))
+    cells = pc.replace_substring(cells, "−", "-")
+    return pc.replace_substring_regex(cells, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+
+
+def _readings(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Which cells are numbers with a decimal point, and which with a decimal comma."""
+    point, comma = (_mask(pc.match_substring_regex(cells, form)) for form in _FORMS.values())
+    return point, comma
+
+
+def _mask(flags: pa.Array) -> np.ndarray:
+    return flags.fill_null(False).to_numpy(zero_copy_only=False)
