@@ -79,7 +79,11 @@ def shown_count(faults: int) -> int:
 
 
 def holdout(
-    labels: np.ndarray, shares: tuple[float, float], contamination: float, rng: np.random.Generator
+    labels: np.ndarray,
+    shares: tuple[float, float],
+    contamination: float,
+    rng: np.random.Generator,
+    informed: bool = False,
 ) -> Split:
     """Split at random, then leave `contamination` of anomalies in training and validation.
 
@@ -93,4 +97,8 @@ def holdout(
         count = int(len(normal) * contamination / (1 - contamination) + 1e-9)
         return np.sort(np.concatenate([normal, anomalous[:count]]))
 
-    return Split(contaminated(train), np.sort(test), contaminated(validation))
+    split = Split(contaminated(train), np.sort(test), contaminated(validation))
+    if informed:
+        faults = rng.permutation(split.train[labels[split.train] == 1])
+        split.shown = faults[: shown_count(len(faults))]
+    return split

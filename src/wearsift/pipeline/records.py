@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wearsift.errors import Declined, Diverged
 from wearsift.files import atomic
 
 FORMAT_VERSION = 1
@@ -27,6 +28,11 @@ class ModelRecord:
     contamination: float | None = None  # the share of anomalies among the training rows
     seconds: float = 0  # fit plus score
     summary: dict[str, Any] = field(default_factory=dict)  # the detector's `summary()`
+
+    def decline(self, reason: Declined) -> None:
+        self.status = "diverged" if isinstance(reason, Diverged) else "declined"
+        self.reason = str(reason)
+        print(f"{self.status}: {reason}")  # to the job's log
 
 
 @dataclass(kw_only=True)

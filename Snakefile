@@ -1,0 +1,53 @@
+"""Prepare, tune, fit, score, aggregate, plot, report. config.yaml documents the keys."""
+
+import sys
+
+from snakemake.utils import min_version
+
+from wearsift.errors import InputError
+from wearsift.pipeline.rules import Rules
+
+min_version("9.20")
+
+
+configfile: workflow.basedir + "/config.yaml"
+
+
+try:
+    study = Rules(config, ancient, on_cluster=lambda: workflow.non_local_exec)
+    if workflow.is_main_process:
+        study.check()
+except InputError as error:
+    sys.exit(f"wearsift: {error}")
+
+RESULTS = study.results
+RUN = "{dataset}/{method}/{part}/{setting}"
+
+
+wildcard_constraints:
+    **study.wildcards(),
+
+
+def run_step(step, *arguments):
+    """A failure that wearsift can name needs no traceback."""
+    try:
+        step(*arguments)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+onstart:
+    run_step(study.start)
+
+
+rule all:
+    input:
+        RESULTS + "/report.html",
+    localrule: True
+
+
+include: "workflow/rules/resources.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/methods.smk"
+include: "workflow/rules/results.smk"
+include: "workflow/rules/cluster.smk"

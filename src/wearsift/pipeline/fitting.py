@@ -1,0 +1,102 @@
+"""What the tune, fit and score steps share: a job's data, its splits and its detector."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearsift.datasets.base import Dataset
+from wearsift.detectors.base import Detector
+from wearsift.errors import Declined
+from wearsift.evaluation.protocol import Protocol, generator
+from wearsift.evaluation.splits import Split, holdout
+from wearsift.names import detector
+from wearsift.storage import load
+
+
+def build(base: str, params: dict[str, Any], conditions: list[str], seed: int) -> Detector:
+    """`conditions: true` stands for the dataset's own, which some methods take unasked."""
+    wanted = params.get("conditions")
+    given = {name: value for name, value in params.items() if name != "conditions"}
+    method = detector(base, **{"random_state": seed} | given)
+    if wanted is True or (wanted is None and method.uses_conditions):
+        wanted = conditions
+    return method.set_params(conditions=wanted or None)
+
+
+@lru_cache(maxsize=8)
+def _read(path: str, version: int) -> tuple[Dataset, dict[str, np.ndarray]]:
+    """The dataset, and each asset's rows in time order. Jobs of one worker share them."""
+    data = load(path)
+    if data.assets is None:
+        return data, {}
+    order = np.arange(len(data.X)) if data.time is None else np.argsort(data.time, kind="stable")
+    positions = pd.Series(order).groupby(data.assets[order]).indices
+    return data, {str(asset): order[positions[asset]] for asset in sorted(positions)}
+
+
+@dataclass
+class Problem:
+    job: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        path = self.job["inputs"]["data"]
+        self.data, self.series = _read(path, Path(path).stat().st_ctime_ns)
+        self.seed = int(generator(self.job["seed"], "model", self.job["fold"]).integers(2**31))
+
+    @cached_property
+    def labels(self) -> np.ndarray | None:
+        if self.job.get("normal_class") is None:
+            return self.data.labels
+        return (self.data.classes != self.job["normal_class"]).astype(np.int8)
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        job = self.job
+        return Protocol(self.labels, self.series, job["per_asset"], job["folds"], job["seed"])
+
+    def detector(self, selected: dict[str, Any]) -> Detector:
+        params = selected | self.job["params"]
+        return build(self.job["base"], params, self.data.conditions, self.seed)
+
+    def splits(self) -> list[Split]:
+        """One split for each model of a fit or score job."""
+        job, informed = self.job, self.detector({}).informed
+        if job["protocol"] == "transductive":
+            return self.protocol.transductive(job["fold"], informed)
+        if job["protocol"] == "sweep":
+            return self.protocol.sweep(job["fold"], job["keep"], job["control"], informed)
+        assert self.labels is not None
+        rng = generator(job["seed"], "holdout", job["fold"])
+        return [holdout(self.labels, job["shares"], job["contamination"], rng, informed)]
+
+    def fit(self, method: Detector, split: Split) -> Detector:
+        """The only labels that reach a method are those of `split.shown`."""
+        if not len(split.train):
+            raise Declined("there are no rows to train on")
+        X, assets = self._rows(method, split.train)
+        y = np.isin(split.train, split.shown).astype(np.int8) if method.informed else None
+        validation = self._rows(method, split.validation)[0] if len(split.validation) else None
+        return method.fit(X, y, assets=assets, validation=validation)
+
+    def read_training_scores(self, method: Detector, split: Split) -> np.ndarray:
+        return self._pick(method.train_scores_, split.train, split.test)
+
+    def score(self, method: Detector, split: Split) -> np.ndarray:
+        """An asset's series is scored whole, so that methods with a memory see no gaps."""
+        rows = split.test if split.asset is None else self.series[split.asset]
+        X, assets = self._rows(method, rows)
+        return self._pick(method.anomaly_score(X, assets=assets), rows, split.test)
+
+    def _rows(self, method: Detector, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:
+        X = self.data.X.take(rows, axis=0)
+        assets = None if self.data.assets is None else self.data.assets[rows]
+        return pd.DataFrame(X, columns=self.data.columns) if method.conditions else X, assets
+
+    def _pick(self, scores: np.ndarray, scored: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        by_row = np.empty(len(self.data.X))
+        by_row[scored] = scores
+        return by_row[wanted]

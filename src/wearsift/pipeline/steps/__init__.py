@@ -1,0 +1,1 @@
+"""One module per step. Each has `run(job)`: one JSON job in, one file out."""

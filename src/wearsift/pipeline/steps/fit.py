@@ -1,0 +1,67 @@
+"""Fit one setting of a method, and write its models."""
+
+import time
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wearsift.errors import Declined
+from wearsift.evaluation.splits import Split
+from wearsift.pipeline.fitting import Problem
+from wearsift.pipeline.records import ModelRecord, read_tuning
+from wearsift.storage import save
+
+_BRIEFLY = {"epochs": 1, "min_updates": 0, "inner_iteration": 1}
+_warm: set[tuple[str, str]] = set()
+
+
+def run(job: dict[str, Any]) -> None:
+    problem, tuning = Problem(job), job["inputs"].get("tuning")
+    tuned = read_tuning(Path(tuning)) if tuning else None
+    selected = tuned.params if tuned else {}
+    models, records = {}, []
+    for split in problem.splits():
+        record = ModelRecord(asset=split.asset, train_rows=len(split.train))
+        if problem.labels is not None and len(split.train):
+            record.contamination = float(problem.labels[split.train].mean())
+        try:
+            if job["protocol"] == "transductive":
+                _warm_up(problem, selected, split)
+            start = time.process_time()
+            method = problem.fit(problem.detector(selected), split)
+            record.seconds, record.summary = time.process_time() - start, method.summary()
+            models[split.asset or ""] = method
+        except Declined as reason:
+            record.decline(reason)
+        records.append(record)
+
+    def write() -> None:
+        about = {"params": selected | job["params"], "note": tuned.note if tuned else ""}
+        content = about | {"models": models, "records": [asdict(record) for record in records]}
+        save(content, job["output"], key=job["key"])
+
+    try:
+        write()
+    except Declined as reason:  # another library's estimator that only pickle could hold
+        models.clear()
+        for record in records:
+            record.decline(reason)
+        write()
+
+
+def _warm_up(problem: Problem, selected: dict[str, Any], split: Split) -> None:
+    """Pay for imports and compilation on a few rows, outside the timing."""
+    pair = problem.job["dataset"], problem.job["method"]
+    if pair not in _warm:
+        _warm.add(pair)
+        method = problem.detector(selected)
+        method.set_params(
+            **{name: _BRIEFLY[name] for name in _BRIEFLY.keys() & method.get_params()}
+        )
+        with suppress(ValueError):  # a method may need more rows than these
+            problem.fit(
+                method, replace(split, train=np.union1d(split.train[:256], split.shown[:1]))
+            )

@@ -1,0 +1,12 @@
+"""Draw the figures from the result tables."""
+
+from pathlib import Path
+from typing import Any
+
+from wearsift.pipeline.receipts import write_receipt
+from wearsift.report.figures import draw_figures
+
+
+def run(job: dict[str, Any]) -> None:
+    draw_figures(Path(job["results"]))
+    write_receipt(job)
