@@ -6,6 +6,7 @@ import numpy as np
 
 from wearsift.datasets.base import Dataset, Source
 from wearsift.datasets.images import resized
+from wearsift.datasets.raw import shortfall
 from wearsift.errors import InputError
 
 _ATTRIBUTES = "list_attr_celeba.txt"
@@ -29,7 +30,7 @@ def load(folder: Path, faces: int = _FACES) -> Dataset:
     return Dataset(
         X=resized((_centre(folder / _PICTURES / Path(name).name) for name in names[sample]), 64),
         labels=glasses[sample].astype(np.int8),
-        partial="" if len(sample) >= _FACES else f"{len(sample):,} of {_FACES:,} faces",
+        partial=shortfall(faces=(len(sample), _FACES)),
     )
 
 

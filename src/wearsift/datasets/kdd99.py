@@ -1,11 +1,13 @@
 """KDD Cup 1999, the 10% file, as Kim et al. (2020) prepare it: the attacks are the inliers."""
 
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 
 from wearsift.datasets.base import Dataset, Source
-from wearsift.errors import InputError
+from wearsift.datasets.gzipped import gunzipped
+from wearsift.datasets.raw import reading, shortfall
 
 _FILE = "kddcup.data_10_percent.gz"
 _ADDRESS = "https://ndownloader.figshare.com/files/5976042"
@@ -22,13 +24,12 @@ def load(folder: Path) -> Dataset:
     path = folder / _FILE
     names = [f"attribute{number}" for number in range(_ATTRIBUTES)]
     categorical = [names[number] for number in _CATEGORICAL]
-    types = dict.fromkeys(names, "float32") | dict.fromkeys([*categorical, "kind"], "category")
-    try:
-        records = pd.read_csv(path, names=list(types), dtype=types)
-    except (OSError, EOFError, ValueError) as error:
-        raise InputError(f"{path}: cannot read the KDD99 records ({error})") from None
-    if records.empty or records.isna().any(axis=None):
-        raise InputError(f"{path}: each record needs {_ATTRIBUTES} attributes and its kind")
+    types = [*("category" if name in categorical else "float32" for name in names), "category"]
+    with reading(path, _ADDRESS):
+        records = pd.read_csv(BytesIO(gunzipped(path)), header=None, dtype=dict(enumerate(types)))
+        if records.shape[1] != len(types) or records.isna().any(axis=None):
+            raise ValueError(f"each record needs {_ATTRIBUTES} attributes and its kind")
+    records.columns = pd.Index([*names, "kind"])
     levels = [pd.get_dummies(records[name].astype(str), prefix=name) for name in categorical]
     numeric = records.drop(columns=[*categorical, "kind"])
     table = pd.concat([numeric, *(level.iloc[:, :-1] for level in levels)], axis=1)
@@ -36,7 +37,7 @@ def load(folder: Path) -> Dataset:
         X=np.ascontiguousarray(table.to_numpy(np.float32)),
         columns=list(table.columns),
         labels=(records["kind"] == "normal.").to_numpy(np.int8),
-        partial="" if len(table) >= _RECORDS else f"{len(table):,} of {_RECORDS:,} records",
+        partial=shortfall(records=(len(table), _RECORDS)),
     )
 
 

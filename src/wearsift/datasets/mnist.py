@@ -1,14 +1,14 @@
 """MNIST and Fashion-MNIST: 70,000 images each, whose ten classes take turns as the normal one."""
 
-import gzip
-import zlib
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from wearsift.datasets.base import Dataset, Source
+from wearsift.datasets.gzipped import gunzipped
 from wearsift.datasets.images import resized
+from wearsift.datasets.raw import reading, shortfall
 from wearsift.errors import InputError
 
 _IMAGES = 70_000
@@ -20,32 +20,30 @@ _FILES = (
 )
 
 
-def load(folder: Path) -> Dataset:
+def _load(address: str, folder: Path) -> Dataset:
     """The training file and then the test file, enlarged from 28 x 28 to 32 x 32."""
-    images = [_read_idx(folder / name, dimensions=3) for name in _FILES[0::2]]
-    classes = [_read_idx(folder / name, dimensions=1) for name in _FILES[1::2]]
+    images = [_read_idx(folder / name, address, dimensions=3) for name in _FILES[0::2]]
+    classes = [_read_idx(folder / name, address, dimensions=1) for name in _FILES[1::2]]
     if list(map(len, images)) != list(map(len, classes)):
         raise InputError(f"{folder}: the image files and the label files differ in length")
     X = np.concatenate([resized(part, 32) for part in images])
     return Dataset(
         X=X,
         classes=np.concatenate(classes).astype(np.int64),
-        partial="" if len(X) >= _IMAGES else f"{len(X):,} of {_IMAGES:,} images",
+        partial=shortfall(images=(len(X), _IMAGES)),
     )
 
 
-def _read_idx(path: Path, dimensions: int) -> np.ndarray:
+def _read_idx(path: Path, address: str, dimensions: int) -> np.ndarray:
     """Two zero bytes, 8 for unsigned bytes, the number of axes, their lengths, then the cells."""
-    try:
-        content = gzip.decompress(path.read_bytes())
+    with reading(path, address):
+        content = gunzipped(path)
         if content[:4] != bytes([0, 0, 8, dimensions]):
-            raise ValueError("wrong header")
+            raise ValueError("its header is not that of this IDX file")
         shape = np.frombuffer(content, ">u4", count=dimensions, offset=4)
         if not shape.all():
             raise ValueError("it is empty")
         return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
-    except (OSError, EOFError, ValueError, zlib.error) as error:
-        raise InputError(f"{path}: cannot read it as a gzipped IDX file ({error})") from None
 
 
 def _download(address: str, checksums: list[str], folder: Path) -> None:
@@ -57,7 +55,7 @@ def _download(address: str, checksums: list[str], folder: Path) -> None:
 
 def _source(folder: str, authors: str, address: str, checksums: list[str]) -> Source:
     return Source(
-        load=load,
+        load=partial(_load, address),
         task="holdout",
         folder=folder,
         download=partial(_download, address, checksums),
