@@ -1,0 +1,115 @@
+"""The aggregate step: score files and tuning histories in, the tables folder out."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearsift import storage
+from wearsift.files import atomic
+from wearsift.pipeline.aggregate import across, leaderboards, shapes, study, sweeps
+from wearsift.pipeline.aggregate.scoring import EVENT_METRICS, Scored, score_runs
+from wearsift.report.paper import write_paper_tables
+from wearsift.report.tables import Tables, write_table
+
+Config = dict[str, Any]
+
+
+def aggregate(
+    results: Path,
+    config: Config,
+    datasets: dict[str, dict[str, Any]],
+    score_files: Iterable[Path],
+    tuning_files: Iterable[Path],
+) -> None:
+    """Replace `results/tables`. All that the figures and the page show is written there."""
+    scored = score_runs(score_files, config, datasets)
+    about, descriptors, maps = _describe_datasets(config, datasets)
+    groups = dict(zip(about["dataset"], about["group"], strict=True))
+
+    tables = _measurements(scored) | study.costs(scored, groups) | study.tuning(tuning_files)
+    tables |= leaderboards.tables(scored, tables["runtime_by_dataset"])
+    tables |= across.tables(tables["leaderboard"], groups)
+    tables |= sweeps.tables(scored, descriptors)
+    tables |= {
+        "datasets": about,
+        "methods": study.methods(scored, config),
+        "grid": study.grid(scored),
+        "problems": study.problems(scored),
+    }
+    plots = scored.plots | {"anomaly_maps": maps}
+
+    target = Path(results) / "tables"
+    with atomic(target) as folder:
+        folder.mkdir()
+        for name, table in tables.items():
+            if len(table) or name in _ALWAYS:
+                write_table(_mark_data(table, about), folder / f"{name}.csv")
+        for name, table in plots.items():
+            if len(table):
+                table.to_parquet(folder / f"{name}.parquet", index=False)
+        (folder / "study.json").write_text(json.dumps(study.provenance(config), default=str))
+        write_paper_tables(Tables(folder), folder / "paper")
+        shutil.rmtree(target, ignore_errors=True)
+
+
+_ALWAYS = ("transductive", "sweep", "runtime", "clusteredness", "holdout")
+
+
+def _measurements(scored: Scored) -> dict[str, pd.DataFrame]:
+    """One row per run, asset and metric."""
+    key = ["dataset", "method", "fold", "asset", "metric", "value"]
+    swept = [*key, "keep", "contamination"]
+    rest = ["chance", "rows", "anomalies", "reason", "note"]
+    holdout = scored.select("holdout").assign(
+        replication=lambda rows: rows["fold"], contamination=lambda rows: rows["level"]
+    )
+    holdout_key = ["dataset", "normal_class", "method", "contamination", "replication"]
+    transductive = scored.select("transductive")
+    by_event = transductive["metric"].isin(list(EVENT_METRICS))
+    controls = scored.values.query("protocol == 'sweep' and control != ''")
+    return {
+        "transductive": transductive[~by_event][key + rest],
+        "events": transductive[by_event][key + rest],
+        "untuned": scored.select("transductive", "untuned")[key + rest],
+        "sweep": scored.select("sweep")[swept + rest],
+        "controls": controls[["control", *swept, *rest]],
+        "holdout": holdout[[*holdout_key, "metric", "value", *rest]],
+        "prognostics": scored.prognostics,
+    }
+
+
+def _describe_datasets(
+    config: Config, datasets: dict[str, dict[str, Any]]
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Each dataset is loaded once, for its provenance, its descriptors and its anomaly maps."""
+    about, descriptors, maps = [], [], []
+    for name, entry in datasets.items():
+        dataset = storage.load(entry["path"])
+        about.append(study.describe_dataset(name, entry, dataset))
+        if entry["task"] == "detection" and (entry["swept"] or dataset.assets is not None):
+            found, points = shapes.describe_anomalies(
+                dataset, np.random.default_rng(config["seed"])
+            )
+            descriptors.append(found.assign(dataset=name))
+            maps.append(points.assign(dataset=name))
+    return (
+        pd.DataFrame(about),
+        pd.concat(descriptors) if descriptors else pd.DataFrame(columns=shapes.COLUMNS),
+        pd.concat(maps) if maps else pd.DataFrame(),
+    )
+
+
+def _mark_data(table: pd.DataFrame, about: pd.DataFrame) -> pd.DataFrame:
+    """A last column says where a figure rests on partial or simulated data."""
+    marks = about.set_index("dataset")["data"]
+    if "dataset" in table:
+        return table.assign(data=table["dataset"].map(marks))
+    kinds = " and ".join(sorted(set(marks) - {""}))
+    if not {"geomean_seconds", "value", "mean_rank"} & set(table.columns):
+        return table
+    return table.assign(data=f"includes {kinds}" if marks.nunique() > 1 else kinds)

@@ -1,0 +1,45 @@
+"""Means and ranks across datasets. Datasets of one group count as one."""
+
+import pandas as pd
+
+from wearsift.evaluation.comparisons import mean_ranks
+from wearsift.pipeline.aggregate.summaries import stack
+
+
+def tables(leaderboard: pd.DataFrame, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
+    if leaderboard.empty:
+        return {}
+    board = leaderboard.assign(group=leaderboard["dataset"].map(groups))
+    benchmark = board[board["contamination"].isna()]
+    means = [_means(rows).assign(metric=name) for name, rows in benchmark.groupby("metric")]
+    return {"means": stack(means), "ranks": _ranks(board[board["headline"]])}
+
+
+def _by_group(board: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Groups x methods, for the methods that have a score wherever any method has one."""
+    scored = board.dropna(subset="value")
+    wide = scored.set_index(["group", "dataset", "contamination", "method"])[column].unstack()
+    wide = wide.reindex(columns=board["method"].unique()).dropna(axis="columns")
+    return wide.groupby("group").mean()
+
+
+def _means(board: pd.DataFrame) -> pd.DataFrame:
+    values = _by_group(board, "value")
+    means = pd.DataFrame({"value": values.mean(), "chance": _by_group(board, "chance").mean()})
+    return means.rename_axis("method").reset_index().assign(groups=len(values))
+
+
+def _ranks(board: pd.DataFrame) -> pd.DataFrame:
+    scores = _by_group(board, "value")
+    if min(scores.shape) < 2:
+        return pd.DataFrame()
+    ranks = mean_ranks(scores.to_numpy())
+    return pd.DataFrame(
+        {
+            "method": scores.columns,
+            "mean_rank": ranks.mean,
+            "groups": len(scores),
+            "p_friedman": ranks.p_value,
+            "critical_difference": ranks.critical_difference,
+        }
+    ).sort_values("mean_rank", kind="stable")

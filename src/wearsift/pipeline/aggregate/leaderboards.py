@@ -1,0 +1,155 @@
+"""Per dataset: each method's score, who ties with the best, and what tuning bought."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearsift.evaluation.comparisons import above_zero, all_pairs, holm
+from wearsift.evaluation.intervals import ALPHA
+from wearsift.pipeline.aggregate.scoring import Scored
+from wearsift.pipeline.aggregate.summaries import Summary, stack, summarise
+
+BASELINE = "ae"
+LOWER_IS_BETTER = ("false_alarms", "detection_delay")
+
+
+def headline(values: pd.DataFrame) -> str:
+    """The metric that decides. For wear it is Spearman: one final spike can buy monotonicity."""
+    if values["level"].notna().any():
+        return "auroc"
+    return "spearman" if (values["metric"] == "spearman").any() else "auprc"
+
+
+def tables(scored: Scored, runtimes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    boards, differences, answers = [], [], []
+    main = scored.values.query("protocol != 'sweep' and control == ''")
+    for (dataset, level), values in main.groupby(["dataset", "level"], sort=False, dropna=False):
+        seconds = runtimes[runtimes["dataset"] == dataset].set_index("method")["seconds"]
+        notes = values.groupby("method")["note"].max()
+        for metric, rows in values.groupby("metric", sort=False):
+            summary = summarise(scored, rows, ["method"])
+            board, pairs = _compare(summary, -1 if metric in LOWER_IS_BETTER else 1)
+            board["headline"] = metric == headline(values)
+            if board["headline"].all():
+                p_values = above_zero((summary.sample - summary.chance).estimate())
+                board["p_chance"] = p_values
+                answers.append(_answer(board, seconds) | {"contamination": level})
+            boards.append(board.assign(contamination=level, note=board["method"].map(notes)))
+            differences.append(pairs.assign(contamination=level))
+    return {
+        "leaderboard": stack(boards),
+        "differences": stack(differences),
+        "answers": pd.DataFrame(answers),
+        "holdout_summary": _holdout_summary(scored),
+        "tuning_gain": _tuning_gain(scored),
+    }
+
+
+def _compare(summary: Summary, sign: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each method's standing, and its paired differences from the best method and the baseline."""
+    board = summary.table.copy()
+    scored = board["value"].notna()
+    if not scored.any():
+        return board.assign(standing="no result"), pd.DataFrame()
+    # A mean over fewer assets or folds than the rest cannot win.
+    eligible = board["complete"] if board["complete"].any() else scored
+    best = (sign * board["value"])[eligible].idxmax()
+    differences, p_holm = all_pairs(summary.sample)
+    low, high = differences.interval()
+    board["standing"] = np.select(
+        [
+            board.index == best,
+            ~scored,
+            np.isnan(p_holm[:, best]),
+            p_holm[:, best] >= ALPHA,
+            sign * differences.value[:, best] < 0,
+        ],
+        ["best", "no result", "untested", "tied", "behind"],
+        "ahead where scored",
+    )
+    references = [
+        ("best", best),
+        *((BASELINE, i) for i in board.index[board["method"] == BASELINE]),
+    ]
+    pairs = [
+        board[["dataset", "method", "metric"]]
+        .assign(
+            against=against,
+            reference=board["method"][j],
+            difference=differences.value[:, j],
+            low=low[:, j],
+            high=high[:, j],
+            p=differences.p_value()[:, j],
+            p_holm=p_holm[:, j],
+            unit=board["unit"],
+        )
+        .drop(index=j)
+        .dropna(subset="difference")
+        for against, j in references
+    ]
+    return board, stack(pairs)
+
+
+def _answer(board: pd.DataFrame, seconds: pd.Series) -> dict[str, Any]:
+    standings = set(board["standing"])
+    answer = {"dataset": board["dataset"][0], "metric": board["metric"][0]}
+    if "best" not in standings:
+        return answer | {"verdict": "no result", "best": "", "cheapest": ""}
+    best = board[board["standing"] == "best"].iloc[0]
+    if np.isnan(best["low"]):
+        verdict = "too few units"
+    elif not (board["p_chance"] < ALPHA).any():
+        verdict = "nothing beats chance"
+    elif board["value"].count() == 1:
+        verdict = "only method"
+    else:
+        verdict = (
+            "clear winner" if standings <= {"best", "behind", "no result"} else "no clear winner"
+        )
+    # The cheapest pick must have been scored throughout, and must itself beat chance.
+    sound = board["complete"] & (board["p_chance"] < ALPHA)
+    leaders = board["method"][board["standing"].isin(["best", "tied"]) & sound]
+    return answer | {
+        "verdict": verdict,
+        "best": best["method"],
+        "cheapest": seconds[leaders].idxmin() if len(leaders) else "",
+        **best[["value", "low", "high", "chance", "unit", "units"]],
+    }
+
+
+def _holdout_summary(scored: Scored) -> pd.DataFrame:
+    parts = scored.select("holdout").groupby(["dataset", "metric"], sort=False)
+    by = ["normal_class", "method", "level"]
+    table = stack([summarise(scored, values, by).table for _, values in parts])
+    return table.rename(columns={"level": "contamination"})
+
+
+def _tuning_gain(scored: Scored) -> pd.DataFrame:
+    gains = []
+    runs = scored.values.query("protocol == 'transductive'")
+    for (_, metric), values in runs.groupby(["dataset", "metric"], sort=False):
+        if not (values["control"] == "untuned").any():
+            continue
+        summary = summarise(scored, values, ["method", "control"])
+        table = summary.table.reset_index()
+        pairs = table.query("control == ''").merge(
+            table.query("control == 'untuned'"), on="method", suffixes=("", "_untuned")
+        )
+        tuned, untuned = (summary.sample[pairs[side]] for side in ("index", "index_untuned"))
+        gain = (tuned - untuned).estimate()
+        low, high = gain.interval()
+        gains.append(
+            pairs[["dataset", "method"]].assign(
+                metric=metric,
+                default=pairs["value_untuned"],
+                tuned=pairs["value"],
+                gain=gain.value,
+                low=low,
+                high=high,
+                p_holm=holm(gain.p_value()),
+                chance=pairs["chance"],
+                unit=pairs["unit"],
+            )
+        )
+    return stack(gains)

@@ -1,0 +1,73 @@
+"""How anomalies lie among the normal rows: in feature space, and along the score."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from wearsift.datasets.base import Dataset
+from wearsift.errors import Undefined
+from wearsift.evaluation.clusteredness import normalized_clusteredness, proximity
+from wearsift.preprocessing.scaling import Scaling
+
+COLUMNS = ["dataset", "asset", "nc", "proximity", "reason"]
+MAP_POINTS = 1_500  # of each class
+BINS = 40
+
+
+def describe_anomalies(
+    dataset: Dataset, rng: np.random.Generator
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each asset's descriptors, and a flat map of the assets with the lowest and the highest NC."""
+    assert dataset.labels is not None
+    labels = dataset.labels
+    names = np.full(len(labels), "") if dataset.assets is None else dataset.assets
+    rows_of = pd.Series(labels).groupby(names).indices
+
+    def classes(asset: Any) -> tuple[np.ndarray, np.ndarray]:
+        rows = rows_of[asset]
+        X = dataset.X[rows].reshape(len(rows), -1)
+        scaled = Scaling.fit(X, "standard").apply(X)
+        return scaled[labels[rows] == 0], scaled[labels[rows] == 1]
+
+    found = pd.DataFrame([{"asset": a} | _descriptors(*classes(a), rng) for a in rows_of])
+    ordered = found.dropna(subset="nc").sort_values("nc")["asset"].tolist()
+    extremes = (ordered[0], ordered[-1]) if len(ordered) > 1 else ()
+    maps = [_flat_map(*classes(asset), rng).assign(asset=str(asset)) for asset in extremes]
+    return found.astype({"asset": str}), pd.concat(maps) if maps else pd.DataFrame()
+
+
+def histogram(labels: np.ndarray, scores: np.ndarray) -> Iterator[dict[str, Any]]:
+    """Each class's share of rows per bin. Scores that span decades get logarithmic bins."""
+    if not np.isfinite(scores).all():
+        return
+    log = scores.min() > 0 and scores.max() > 20 * np.median(scores)
+    values = np.log10(scores) if log else scores
+    edges = np.histogram_bin_edges(values.astype(np.float32), 1)
+    edges = np.linspace(edges[0], edges[1], BINS + 1, dtype=float)
+    for label in np.unique(labels):
+        counts, _ = np.histogram(np.clip(values[labels == label], edges[0], edges[-1]), edges)
+        for left, right, share in zip(edges, edges[1:], counts / counts.sum(), strict=False):
+            yield {"label": label, "log10": log, "left": left, "right": right, "share": share}
+
+
+def _descriptors(
+    normal: np.ndarray, anomalous: np.ndarray, rng: np.random.Generator
+) -> dict[str, Any]:
+    found: dict[str, Any] = {"nc": np.nan, "proximity": np.nan, "reason": ""}
+    for name, descriptor in (("nc", normalized_clusteredness), ("proximity", proximity)):
+        try:
+            found[name] = descriptor(normal, anomalous, rng)
+        except Undefined as error:
+            found["reason"] = str(error)
+    return found
+
+
+def _flat_map(normal: np.ndarray, anomalous: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
+    """A sample of both classes on its first two principal components."""
+    parts = [rows[rng.permutation(len(rows))[:MAP_POINTS]] for rows in (normal, anomalous)]
+    points = np.pad(np.vstack(parts), [(0, 0), (0, 1)])  # one column still gives two components
+    left, lengths, _ = np.linalg.svd(points - points.mean(0), full_matrices=False)
+    x, y = (left[:, :2] * lengths[:2]).T
+    return pd.DataFrame({"label": np.repeat([0, 1], [len(part) for part in parts]), "x": x, "y": y})

@@ -1,0 +1,76 @@
+"""How metrics, numbers and lists are written, in tables, figures and pages alike."""
+
+import re
+from collections.abc import Iterable
+from hashlib import sha256
+
+import numpy as np
+import pandas as pd
+
+METRICS = {
+    "auprc": "AUPRC",
+    "auroc": "AUROC",
+    "best_f1": "Best F1",
+    "recall_at_k": "Recall@k",
+    "monotonicity": "Monotonicity",
+    "monotonicity_smoothed": "Smoothed monotonicity",
+    "spearman": "Spearman",
+    "vus_pr": "VUS-PR",
+    "event_recall": "Event recall",
+    "false_alarms": "False alarms per 1,000 rows",
+    "detection_delay": "Delay (rows)",
+    "trendability": "Trendability",
+    "prognosability": "Prognosability",
+}
+MISSING = "–"
+
+
+def number(value: float, digits: int = 3, sign: str = "") -> str:
+    return MISSING if pd.isna(value) else f"{value:{sign}z,.{digits}f}".replace("-", "−")
+
+
+def significant(value: float, digits: int = 3) -> str:
+    if pd.isna(value):
+        return MISSING
+    if value and not 1e-4 <= abs(value) < 1e7:
+        return f"{value:.{digits}g}".replace("-", "−")
+    return f"{float(f'{value:.{digits}g}'):,.10g}".replace("-", "−")
+
+
+def percent(share: float) -> str:
+    return MISSING if pd.isna(share) else f"{significant(100 * share)}%"
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {significant(p, 2)}"
+
+
+def count(many: int, noun: str) -> str:
+    return f"{int(many):,} {noun}{'s' * (int(many) != 1)}"
+
+
+def listing(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    if len(names) > most + 1:
+        names = [*names[:most], f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def shorten(name: str, most: int = 28) -> str:
+    """Drop the middle: long names tend to differ at their ends."""
+    name = " ".join(name.split())
+    return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - (most + 1) // 2 :]}"
+
+
+def file_stem(*parts: object) -> str:
+    """A name that is safe in a path and in LaTeX, and differs wherever the parts do."""
+    name = "-".join(map(str, parts))
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:100]
+    return plain if plain == name else f"{plain}-{sha256(name.encode()).hexdigest()[:6]}"
+
+
+def natural_order(values: Iterable[str]) -> list[str]:
+    """Distinct settings, by value where all of them are numbers."""
+    distinct = list(dict.fromkeys(values))
+    numbers = pd.to_numeric(pd.Series(distinct), errors="coerce")
+    return distinct if numbers.isna().any() else [distinct[i] for i in np.argsort(numbers)]
