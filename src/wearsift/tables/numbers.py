@@ -9,10 +9,9 @@ import pyarrow.compute as pc
 from wearsift.errors import InputError
 from wearsift.tables.options import option
 
-MISSING_WORDS = frozenset(
-    ["", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", "missing"]
-    + ["bad", "bad input", "no data", "i/o timeout", "error", "#value!", "#div/0!", "#ref!"]
-)
+MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none"}
+MISSING_WORDS |= {"missing", "bad", "bad input", "no data", "i/o timeout", "error"}
+MISSING_WORDS |= {"#value!", "#div/0!", "#ref!", "#num!", "inf", "-inf", "infinity", "-infinity"}
 _SWITCHES = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
 _FORM = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{1} ']\d{{3}})+)([{0}]\d*)?|[{0}]\d+)(e[+-]?\d{{1,3}})?$"
 _FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}

@@ -1,5 +1,6 @@
 """Which columns are sensors, and their values."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -80,6 +81,9 @@ def known_sensors(sheets: Sequence[Sheet], options: TableOptions, names: Sequenc
             found.columns[name] = np.array([*matches, np.nan])[column.codes]
         elif (numbers := _numbers(sheets, name)) is None:
             raise InputError(f"{sheets[0].name}: column {name!r} does not hold numbers")
+        elif _why_unusable(numbers) and re.search("[0-9]", numbers.example):
+            # A word such as "Comm Fail" is a sensor that is down; "20.5 °C" is a changed export.
+            raise InputError(f"{sheets[0].name}: column {name!r}: {_why_unusable(numbers)}")
         else:
             read[name], found.columns[name] = numbers, numbers.values
             _release(sheets, column_key(name))

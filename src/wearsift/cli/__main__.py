@@ -1,0 +1,5 @@
+import sys
+
+from wearsift.cli import main
+
+sys.exit(main())

@@ -1,0 +1,100 @@
+"""What a history says about itself: honest scores for its rows, and its suspect periods."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from wearsift.detectors.base import Detector
+from wearsift.monitoring.alarms import group_alarms, named, run_lengths, shares
+from wearsift.monitoring.calibration import Calibration
+from wearsift.monitoring.rows import Rows, as_times
+from wearsift.tables import Table
+
+_FOLDS = 3
+_EDGE = 0.01  # a period spans the rows that score like this share of healthy rows, or worse
+_CHANCE = 0.01  # of a suspect period in a whole healthy history
+_LEAD_IN, _EXPLAINED = 20, 50  # rows before a period's peak: to settle on, and to name sensors by
+
+
+@dataclass
+class History:
+    table: Table  # as it was understood
+    scores: np.ndarray  # out of sample, in input order
+    suspect: np.ndarray  # True for the rows of the periods, in input order
+    periods: pd.DataFrame  # asset, start, end, rows, peak, sensors
+
+    @property
+    def faulty_share(self) -> float:
+        return float(self.suspect.mean())
+
+
+def out_of_sample(
+    detector: Detector, rows: Rows, X: pd.DataFrame, labels: np.ndarray | None
+) -> np.ndarray:
+    """Score each third of every asset's rows with a model that was fitted on the rest."""
+    sizes = np.diff(rows.starts, append=len(rows))
+    place = np.arange(len(rows)) - np.repeat(rows.starts, sizes)
+    # The turn by asset spreads assets of one or two rows over the folds too.
+    folds = (place * _FOLDS // np.repeat(sizes, sizes) + rows.owners) % _FOLDS
+    scores = np.empty(len(rows))
+    for fold in range(_FOLDS):
+        rest = folds != fold
+        known = None if labels is None else labels[rest]
+        model = clone(detector).fit(X[rest], known, assets=rows[rest].assets)
+        scores[~rest] = model.anomaly_score(X, assets=rows.assets)[~rest]
+    return scores
+
+
+def review(
+    rows: Rows,
+    scores: np.ndarray,
+    calibration: Calibration,
+    detector: Detector,
+    persistence: int,
+    pause: int,
+) -> History:
+    """A period is suspect if it stays higher than healthy rows would get in all that history."""
+    nothing = np.zeros(len(rows.starts), int)
+    certain = scores > calibration.threshold(_CHANCE / len(rows))
+    certain = run_lengths(certain, rows.starts, nothing) >= persistence
+    runs = run_lengths(scores > calibration.threshold(_EDGE), rows.starts, nothing)
+    raised = np.flatnonzero(runs >= persistence)
+    groups = np.split(raised, group_alarms(raised, rows.owners, pause))[1:]
+    spans = [(g[0] - persistence + 1, g[-1] + 1) for g in groups if certain[g].any()]
+    first, stop = np.array(spans, int).reshape(-1, 2).T
+    peaks = np.array([start + scores[start:end].argmax() for start, end in spans], int)
+    suspect = np.zeros(len(rows), bool)
+    for start, end in spans:
+        suspect[start:end] = True
+    periods = pd.DataFrame(
+        {
+            "asset": pd.Series(np.array(rows.names)[rows.owners[first]], dtype="str"),
+            "start": as_times(rows.times[first], rows.clock),
+            "end": as_times(rows.times[stop - 1], rows.clock),
+            "rows": stop - first,
+            "peak": scores[peaks],
+            "sensors": pd.Series(_causes(rows, detector, first, peaks), dtype="str"),
+        }
+    )
+    in_order = rows.in_table_order
+    return History(rows.table, in_order(scores, np.nan), in_order(suspect, False), periods)
+
+
+def _causes(rows: Rows, detector: Detector, first: np.ndarray, peaks: np.ndarray) -> list[str]:
+    """Only the rows that lead up to each peak are assessed, which spares a pass over them all."""
+    if not len(peaks):
+        return []
+    first = np.maximum(first, peaks - _EXPLAINED)
+    needed = np.zeros(len(rows), bool)
+    for start, peak in zip(first, peaks, strict=True):
+        needed[max(0, start - _LEAD_IN * rows.is_series) : peak + 1] = True
+    chosen, place = rows[needed], np.cumsum(needed) - 1
+    X = chosen.readings(detector.feature_names_in_.tolist())
+    blame = shares(detector.assess(X, assets=chosen.assets).contributions)
+    sensors = detector.sensors_
+    return [
+        named(blame[start : peak + 1].sum(axis=0), sensors)
+        for start, peak in zip(place[first], place[peaks], strict=True)
+    ]

@@ -1,0 +1,87 @@
+"""A table's rows in the one order that detectors see, whatever the order of the file."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from wearsift.tables import Table
+from wearsift.tables.times import as_numbers
+
+Clock = Literal["none", "numbers", "local dates", "dates with a time zone"]
+_BLOCK_CELLS = 1 << 16  # columns are turned into rows in pieces that fit the cache
+
+
+@dataclass
+class Rows:
+    table: Table
+    order: np.ndarray  # the place of each row in the table
+    owners: np.ndarray  # indexes `names`
+    names: list[str]  # of the assets; a table with none has the one asset ""
+    times: np.ndarray  # as numbers; with no time column, row numbers from 1
+    clock: Clock
+
+    @classmethod
+    def of(cls, table: Table) -> "Rows":
+        assets, time, order = table.assets, table.time, table.order
+        owners = np.zeros(len(order), np.int8) if assets is None else assets.codes[order]
+        names = [""] if assets is None else assets.categories.tolist()
+        if time is None:
+            return cls(table, order, owners, names, order + 1, "none")
+        clock: Clock = "numbers"
+        if time.dtype.kind == "M":
+            clock = "local dates" if time.dt.tz is None else "dates with a time zone"
+        return cls(table, order, owners, names, as_numbers(time)[order], clock)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def __getitem__(self, chosen: slice | np.ndarray) -> "Rows":
+        return replace(
+            self, order=self.order[chosen], owners=self.owners[chosen], times=self.times[chosen]
+        )
+
+    @property
+    def is_series(self) -> bool:
+        """With neither an asset nor a time, each row stands alone."""
+        return self.table.assets is not None or self.table.time is not None
+
+    @property
+    def assets(self) -> pd.Categorical | None:
+        if not self.is_series:
+            return None
+        return pd.Categorical.from_codes(self.owners, self.names, validate=False)
+
+    @property
+    def starts(self) -> np.ndarray:
+        """Where each asset's rows begin."""
+        return np.flatnonzero(np.diff(self.owners, prepend=-1))
+
+    def readings(self, columns: list[str]) -> pd.DataFrame:
+        """These columns, held as one row-major array that a detector need not copy."""
+        values = [self.table.sensors[name].to_numpy() for name in columns]
+        matrix = np.empty((len(self), len(columns)))
+        step = max(256, _BLOCK_CELLS // len(columns))
+        block = np.empty((len(columns), step))
+        for start in range(0, len(self), step):
+            rows = self.order[start : start + step]
+            for column, line in zip(values, block, strict=True):
+                column.take(rows, out=line[: len(rows)], mode="clip")  # "raise" would buffer
+            matrix[start : start + step] = block[:, : len(rows)].T
+        return pd.DataFrame(matrix, columns=columns, copy=False)
+
+    def in_table_order(self, values: np.ndarray, absent: float) -> np.ndarray:
+        placed = np.full((len(self.table), *values.shape[1:]), absent, values.dtype)
+        placed[self.order] = values
+        return placed
+
+
+def as_times(numbers: ArrayLike, clock: Clock) -> pd.Series:
+    """Undo `as_numbers`. None is a missing time."""
+    times = pd.Series(pd.array(numbers) if len(numbers) else [], dtype=None)  # type: ignore[arg-type]
+    if clock in ("none", "numbers"):
+        return times.convert_dtypes()
+    dates = pd.to_datetime(times.astype("Int64"), unit="us", utc=clock != "local dates")
+    return dates.dt.as_unit("us")
