@@ -1,4 +1,4 @@
-"""Prepare, tune, fit, score, aggregate, plot, report. config.yaml documents the keys."""
+# Prepare, tune, fit, score, aggregate, plot, report. config.yaml documents the keys.
 
 import sys
 
@@ -38,6 +38,10 @@ def run_step(step, *arguments):
 
 onstart:
     run_step(study.start)
+    if not workflow.non_local_exec:
+        # The limit on submissions starts a timer at each scheduling round, and each timer starts
+        # a round. They pile up until they cost more than the jobs, and no option turns them off.
+        workflow.scheduler.job_rate_limiter = None
 
 
 rule all:

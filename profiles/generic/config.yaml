@@ -1,0 +1,18 @@
+# snakemake all --profile profiles/generic --configfile my-study.yaml
+executor: cluster-generic
+jobs: 200
+retries: 2 # each retry asks for twice the memory and time
+latency-wait: 60
+keep-going: true
+default-resources: {mem_mb: 4000, runtime: 120, gpu: 0}
+
+# PBS Pro
+cluster-generic-submit-cmd: >-
+  qsub -N {rule} -j oe -l walltime=$(({resources.runtime} * 60))
+  -l select=1:ncpus=1:mem={resources.mem_mb}mb:ngpus={resources.gpu}
+cluster-generic-cancel-cmd: qdel
+
+# SGE, in place of the above. The name of the GPU resource differs by site.
+# cluster-generic-submit-cmd: >-
+#   qsub -terse -cwd -V -j y -N {rule}
+#   -l h_rt=$(({resources.runtime} * 60)),h_vmem={resources.mem_mb}M,gpu={resources.gpu}
