@@ -1,34 +1,169 @@
 """Estimators of other libraries inside a model file, through skops."""
 
+import copy
+import io
+import sys
+import zipfile
+from collections.abc import Callable, Iterator
 from pkgutil import resolve_name
 from typing import Any
 
+import numpy as np
 import skops.io
 from sklearn.base import BaseEstimator
+from sklearn.metrics import DistanceMetric
+from sklearn.neighbors import BallTree, KDTree
+from sklearn.svm import OneClassSVM
+from sklearn.tree._tree import Tree
 
 from wearsift.errors import Declined, InputError
+
+# PyOD detectors that only do arithmetic on their attributes. Some others open files or fetch
+# networks that an attribute names, so they load only when PyOD is trusted.
+_PLAIN_PYOD = "abod cblof cof copod ecod gmm hbos iforest inne kde knn loda lof mcd ocsvm pca"
+_PLAIN_MODULES = {f"pyod.models.{name}" for name in _PLAIN_PYOD.split()}
+_SEARCH_TREES = {"KDTree": KDTree, "BallTree": BallTree}
+_METRICS = {
+    "EuclideanDistance64": "euclidean",
+    "ManhattanDistance64": "manhattan",
+    "ChebyshevDistance64": "chebyshev",
+    "MinkowskiDistance64": "minkowski",
+}
+
+
+class Recipe:
+    """Stands in for an object whose own state skops loses, or which is unsafe to take on trust."""
+
+    def __init__(self, kind: str, *parts: Any) -> None:
+        self.kind, self.parts = kind, parts
 
 
 def dump_foreign(estimator: Any) -> bytes:
     try:
-        return skops.io.dumps(estimator)
+        return skops.io.dumps(_replaced(estimator, _recipe))
     except Exception as error:  # skops lets the object's own failure through
         name = type(estimator).__name__
         raise Declined(f"{name} cannot be saved without pickle: {error}") from None
 
 
 def load_foreign(data: bytes, trusted: set[str]) -> Any:
-    """Load types that skops trusts, scikit-learn and PyOD estimators, and trusted packages."""
+    """Load what skops trusts, what `_is_plain` knows, and what trusted packages define."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > len(data):
+            raise ValueError("its entries are larger than the file")
     doubtful = skops.io.get_untrusted_types(data=data)
     for path in doubtful:
         package = path.partition(".")[0]
-        if package not in trusted - {"wearsift"} and not _is_known_estimator(path):
+        if not (_is_plain(path) or (package in trusted - {"wearsift"} and _is_defined_in(path))):
             raise InputError(f"it needs {path}; name the package {package!r} as trusted to load it")
-    return skops.io.loads(data, trusted=doubtful)
+    estimator = skops.io.loads(data, trusted=doubtful)
+    for part in _parts(estimator):
+        _check_indices(part)
+    return _replaced(estimator, _cooked)
 
 
-def _is_known_estimator(path: str) -> bool:
-    if not path.startswith(("sklearn.", "pyod.models.")) or "__" in path:
+def _is_plain(path: str) -> bool:
+    module = path.rpartition(".")[0]
+    if path in (f"{__name__}.Recipe", f"{Tree.__module__}.Tree", "collections.OrderedDict"):
+        return True
+    if module.startswith("torch.nn.modules."):
+        return _is_defined_in(path) and isinstance(resolve_name(path), type)
+    if module.startswith("sklearn.") or module in _PLAIN_MODULES:
+        found = resolve_name(path) if _is_defined_in(path) else None
+        return isinstance(found, type) and issubclass(found, BaseEstimator)
+    return False
+
+
+def _is_defined_in(path: str) -> bool:
+    """Not merely imported there: a module's `os.system` is not its package's code."""
+    package = path.partition(".")[0]
+    if ".__" in path:
         return False
-    found = resolve_name(path)
-    return isinstance(found, type) and issubclass(found, BaseEstimator)
+    return getattr(resolve_name(path), "__module__", "").partition(".")[0] == package
+
+
+def _parts(root: Any) -> Iterator[Any]:
+    """Every object that `root` holds, once."""
+    waiting, seen = [root], set()
+    while waiting:
+        part = waiting.pop()
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        yield part
+        if isinstance(part, dict):
+            waiting += [*part, *part.values()]
+        elif isinstance(part, list | tuple | set):
+            waiting += part
+        elif isinstance(part, np.ndarray) and part.dtype == object:
+            waiting += list(part.flat)
+        elif not isinstance(part, type | type(sys)):
+            waiting += getattr(part, "__dict__", {}).values()
+
+
+def _replaced(root: Any, replace: Callable[[Any], Any]) -> Any:
+    """`root`, or a copy in which parts have given way to what `replace` returned for them."""
+    swaps = {id(part): new for part in _parts(root) if (new := replace(part)) is not None}
+    return copy.deepcopy(root, swaps) if swaps else root
+
+
+def _recipe(part: Any) -> Any:
+    if isinstance(part, KDTree | BallTree):
+        data, _, _, _, leaf_size, *_, metric, weights = part.__getstate__()
+        return Recipe(type(part).__name__, np.asarray(data), leaf_size, weights, *_named(metric))
+    if isinstance(part, DistanceMetric):
+        return Recipe("metric", *_named(part))
+    if torch := sys.modules.get("torch"):
+        if isinstance(part, torch.Tensor):
+            kind = "Parameter" if isinstance(part, torch.nn.Parameter) else "Tensor"
+            return Recipe(kind, part.detach().cpu().numpy())
+        if isinstance(part, torch.device):
+            return Recipe("device")
+        if isinstance(part, torch.optim.Optimizer):
+            return "an optimiser, which scoring does not need"
+    return None
+
+
+def _named(metric: Any) -> tuple[str, dict[str, float]]:
+    name = _METRICS.get(type(metric).__name__)
+    if name is None:
+        raise ValueError(f"it uses {type(metric).__name__}; use one of {[*_METRICS.values()]}")
+    return name, {"p": metric.__getstate__()[0]} if name == "minkowski" else {}
+
+
+def _cooked(part: Any) -> Any:
+    if not isinstance(part, Recipe):
+        return None
+    if part.kind in _SEARCH_TREES:  # built anew, so no index in it comes from the file
+        data, leaf_size, weights, metric, options = part.parts
+        return _SEARCH_TREES[part.kind](data, leaf_size, metric, sample_weight=weights, **options)
+    if part.kind == "metric":
+        return DistanceMetric.get_metric(part.parts[0], **part.parts[1])
+    import torch
+
+    if part.kind == "device":
+        return torch.device("cpu")
+    tensor = torch.tensor(part.parts[0])
+    return torch.nn.Parameter(tensor, False) if part.kind == "Parameter" else tensor
+
+
+def _check_indices(part: Any) -> None:
+    """scikit-learn's compiled code follows these without looking."""
+    if isinstance(part, Tree):
+        if not 0 < part.node_count == part.capacity:
+            raise ValueError("a tree has the wrong number of nodes")
+        splits = np.flatnonzero(part.children_left != -1)
+        children = np.array([part.children_left[splits], part.children_right[splits]])
+        columns = part.feature[splits]
+        if not ((splits < children) & (children < part.node_count)).all():
+            raise ValueError("a tree's branch leads out of it")
+        if not ((columns >= 0) & (columns < part.n_features)).all():
+            raise ValueError("a tree splits on a column that does not exist")
+    elif isinstance(part, BaseEstimator) and isinstance(tree := vars(part).get("tree_"), Tree):
+        if vars(part).get("n_features_in_") != tree.n_features:
+            raise ValueError("a tree does not fit its estimator's columns")
+    elif isinstance(part, OneClassSVM) and hasattr(part, "support_") and not part._sparse:
+        count = len(part.support_)
+        shapes = part.support_vectors_.shape, part._dual_coef_.shape, part._intercept_.shape
+        if shapes != ((count, part.n_features_in_), (1, count), (1,)):
+            raise ValueError("the support vectors do not fit their weights")
