@@ -22,7 +22,9 @@ METRICS = {
     "trendability": "Trendability",
     "prognosability": "Prognosability",
 }
+DESCRIPTORS = {"nc": "Normalized Clusteredness (NC)", "proximity": "Proximity to normal rows"}
 MISSING = "–"
+ALPHA = 0.05  # a p-value below this is called clear
 
 
 def number(value: float, digits: int = 3, sign: str = "") -> str:

@@ -13,6 +13,7 @@ from wearsift import storage
 from wearsift.files import atomic
 from wearsift.pipeline.aggregate import across, leaderboards, shapes, study, sweeps
 from wearsift.pipeline.aggregate.scoring import EVENT_METRICS, Scored, score_runs
+from wearsift.pipeline.aggregate.summaries import stack
 from wearsift.report.paper import write_paper_tables
 from wearsift.report.tables import Tables, write_table
 
@@ -99,8 +100,8 @@ def _describe_datasets(
             maps.append(points.assign(dataset=name))
     return (
         pd.DataFrame(about),
-        pd.concat(descriptors) if descriptors else pd.DataFrame(columns=shapes.COLUMNS),
-        pd.concat(maps) if maps else pd.DataFrame(),
+        stack(descriptors) if descriptors else pd.DataFrame(columns=shapes.COLUMNS),
+        stack(maps),
     )
 
 

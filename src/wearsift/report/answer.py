@@ -1,0 +1,151 @@
+"""The study's findings in plain words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from wearsift.report.tables import Tables
+from wearsift.report.words import (
+    ALPHA,
+    METRICS,
+    count,
+    listing,
+    number,
+    p_value,
+    percent,
+    significant,
+)
+
+
+@dataclass
+class Finding:
+    subject: str
+    lead: str
+    detail: str
+
+
+def board_title(tables: Tables, answer: Any) -> str:
+    if pd.isna(answer.contamination):
+        return tables.label(answer.dataset)
+    level = f"{percent(answer.contamination)} contaminated" if answer.contamination else "clean"
+    return f"{tables.label(answer.dataset)}, {level}"
+
+
+def board_of(tables: Tables, answer: Any) -> pd.DataFrame:
+    """All metrics of the leaderboard that this row of `answers` sums up."""
+    return tables.where("leaderboard", dataset=answer.dataset, contamination=answer.contamination)
+
+
+def findings(tables: Tables) -> list[Finding]:
+    return [_finding(tables, answer) for answer in tables["answers"].itertuples()]
+
+
+def overall(tables: Tables) -> Finding | None:
+    """What holds across the datasets, if there are several."""
+    answers = tables["answers"]
+    if len(answers) < 2 or len(tables.methods) < 2:
+        return None
+    decided = answers[answers["verdict"].isin(["clear winner", "no clear winner"])]
+    if (answers["verdict"] == "clear winner").all() and answers["best"].nunique() == 1:
+        lead = f"{answers['best'].iloc[0]} is clearly best everywhere."
+    elif (answers["verdict"] == "nothing beats chance").all():
+        lead = "Nothing beats chance on any dataset."
+    elif answers["best"].nunique() == 1 and answers["best"].iloc[0]:
+        lead = f"{answers['best'].iloc[0]} scores highest everywhere, but not always clearly."
+    else:
+        lead = "No method wins everywhere."
+    sentences = [_rank_sentence(tables["ranks"])]
+    if len(decided) > 1:
+        sentences.append(_never_behind(tables, decided))
+    return Finding("Overall", lead, " ".join(filter(None, sentences)))
+
+
+def _rank_sentence(ranks: pd.DataFrame) -> str:
+    if ranks.empty:
+        return ""
+    first = ranks.iloc[0]
+    leaders = ranks["method"][ranks["mean_rank"] == first["mean_rank"]]
+    sentence = (
+        f"{listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank "
+        f"({number(first['mean_rank'], 1)} of {len(ranks)}) over {first['groups']} independent datasets"
+    )
+    if pd.isna(first["p_friedman"]):
+        return f"{sentence}, which are too few to test that order."
+    if first["p_friedman"] >= ALPHA:
+        return f"{sentence}, but the ranks do not differ clearly ({p_value(first['p_friedman'])})."
+    close = ranks["mean_rank"] - first["mean_rank"] <= first["critical_difference"]
+    rivals = ranks["method"][close].iloc[len(leaders) :]
+    if rivals.empty:
+        return f"{sentence}, clearly ahead of the rest."
+    return f"{sentence}, with {listing(rivals)} too close to tell apart."
+
+
+def _never_behind(tables: Tables, decided: pd.DataFrame) -> str:
+    names = tables.methods
+    for answer in decided.itertuples():
+        board = board_of(tables, answer)
+        leaders = set(board["method"][board["headline"] & board["standing"].isin(["best", "tied"])])
+        names = [name for name in names if name in leaders]
+    if not names:
+        return "Every method is clearly behind somewhere."
+    sentence = f"Never clearly behind: {listing(names)}."
+    if len(names) > 1:
+        seconds = tables["runtime"].set_index("method")["geomean_seconds"]
+        sentence += f" The cheapest of these is {seconds[names].idxmin()}."
+    return sentence
+
+
+def _finding(tables: Tables, answer: Any) -> Finding:
+    subject = board_title(tables, answer)
+    if answer.verdict == "no result":
+        return Finding(subject, "No result.", "The reasons are listed at the end of this page.")
+    board = board_of(tables, answer).query("headline").set_index("method")
+    board = board.sort_values("value", ascending=False, kind="stable")
+    interval = f"95% interval {number(answer.low, 2)} to {number(answer.high, 2)}; "
+    score = (
+        f"{METRICS[answer.metric]} {number(answer.value)} "
+        f"({interval * pd.notna(answer.low)}chance {number(answer.chance, 2)})"
+    )
+    units, alone = count(answer.units, answer.unit), board["value"].count() == 1
+    highest = f"{answer.best} scores {'' if alone else 'highest, with '}{score}."
+    needed = "five anomalies and five normal rows" if answer.unit == "row" else "five"
+    lead, detail = {
+        "clear winner": (f"{answer.best} is best.", f"It scores {score}, clearly above the rest."),
+        "no clear winner": ("No clear winner.", f"{highest} {_ties(tables, answer, board, units)}"),
+        "only method": (f"{answer.best} beats chance.", f"It scores {score}."),
+        "nothing beats chance": ("Nothing clearly beats chance.", highest),
+        "too few units": (
+            f"Too few {answer.unit}s to be sure.",
+            f"{highest} That rests on {units}; an interval needs {needed}.",
+        ),
+    }[answer.verdict]
+    informed = tables.where("methods", informed=True)["method"].tolist()
+    label_free = board.drop(index=informed, errors="ignore").dropna(subset="value")
+    if answer.best in informed and pd.isna(answer.contamination):
+        detail += f" {answer.best} was shown some fault labels"
+        if len(label_free):
+            name, value = label_free.index[0], label_free["value"].iloc[0]
+            detail += f"; without any, {name} is highest ({number(value)})"
+        detail += "."
+    return Finding(subject, lead, detail)
+
+
+def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
+    tied = board.index[board["standing"] == "tied"]
+    open_ended = board.index[board["standing"].isin(["untested", "ahead where scored"])]
+    sentences = []
+    if len(tied):
+        sentences.append(f"On {units}, it cannot be told apart from {listing(tied)}.")
+    if len(open_ended):
+        sentences.append(f"Scores are missing for {listing(open_ended)}, which may be as good.")
+    if len(tied) and answer.cheapest == answer.best:
+        sentences.append(f"{answer.best} is also the cheapest of these.")
+    elif len(tied) and answer.cheapest:
+        seconds = tables.where("runtime_by_dataset", dataset=answer.dataset)
+        ours, best = seconds.set_index("method")["seconds"][[answer.cheapest, answer.best]]
+        sentences.append(
+            f"The cheapest of these is {answer.cheapest}: {number(board['value'][answer.cheapest])} "
+            f"in {significant(ours, 2)} s a model, against {significant(best, 2)} s."
+        )
+    return " ".join(sentences)
