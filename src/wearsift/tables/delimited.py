@@ -88,12 +88,12 @@ def _head_lines(data: bytes) -> list[str]:
 def _separator(lines: list[str]) -> str:
     filled = [line.rstrip("\r\n").replace("\0", "") for line in lines if line.strip()]
     require_width(max(map(filled[-1].count, ",;\t")) + 1)
-    # Titles are short, and would only mislead.
-    longest = max(map(len, filled))
-    filled = [line for line in filled if 8 * len(line) >= longest]
-    sample = "\n".join(filled[: max(3, _SNIFFED_CHARACTERS // longest)])
+    # The last lines, since titles would only mislead.
+    sample = "\n".join(filled[-max(3, _SNIFFED_CHARACTERS // max(map(len, filled))) :])
+    # Dates and names hold spaces, so a space separates only where nothing else could.
+    candidates = [sign for sign in ",;\t|" if sign in filled[-1]] or list(",;\t| ")
     try:
-        found = clevercsv.Detector().detect(sample, list(",;\t| "), method="consistency")
+        found = clevercsv.Detector().detect(sample, candidates, method="consistency")
     except clevercsv.Error:
         found = None
     if found is None:

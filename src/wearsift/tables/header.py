@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from wearsift.errors import InputError
 from wearsift.tables.numbers import MISSING_WORDS
@@ -11,14 +12,15 @@ HEAD_ROWS = 100  # the header is looked for in this many rows
 
 
 def find_header(rows: Sequence[Sequence[str]]) -> int:
-    """Of the rows that fill most of the table's width, the first with the most names."""
+    """Of the rows that fill half the table's width, the first with the most names."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(filled):
         raise InputError("the file is empty")
     require_width(max(filled))
-    full = [index for index, count in enumerate(filled) if 2 * count > max(filled)]
-    # Rows below the first row of measurements are data, however wordy.
-    above = next((place for place, index in enumerate(full) if _measures(rows[index])), len(full))
+    full = [index for index, count in enumerate(filled) if 2 * count >= max(filled)]
+    # From two rows of measurements on, all is data, however wordy.
+    data = (_measures(rows[a]) and _measures(rows[b]) for a, b in pairwise(full))
+    above = next((place for place, found in enumerate(data) if found), len(full))
     header = max(full[: above + 1], key=lambda index: _names(rows[index]))
     if not _names(rows[header]) and not _counts_columns(rows[header]):
         raise InputError("there is no header: the first row of the table must name its columns")

@@ -82,7 +82,7 @@ def _read_workbook(path: Path, options: TableOptions) -> pa.Table:
         if options.sheet is not None:
             require_known("sheet", options.sheet, book.sheet_names)
         chosen = book.sheet_names if options.sheet is None else [options.sheet]
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in chosen}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in chosen}
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"not a workbook, or a damaged one ({error})") from None
     tables = [name for name, rows in sheets.items() if _holds_numbers(rows)] or chosen[:1]
