@@ -3,7 +3,7 @@
 import inspect
 import random
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pkgutil import resolve_name
@@ -53,11 +53,14 @@ class EstimatorBackbone:
         self.kind = detector_class(backbone) if isinstance(backbone, str) else type(backbone)
         _require_detector(self.kind)
         self.accepted = inspect.signature(self.kind).parameters
-        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in self.accepted.values()):
-            for key in params:
-                require_known(f"parameter of {self.kind.__name__}", key, self.accepted)
+        self.require_parameters(params)
         self.params = {} if isinstance(backbone, str) else backbone.get_params(deep=False)
         self.params |= params
+
+    def require_parameters(self, keys: Iterable[str], also: Iterable[str] = ()) -> None:
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in self.accepted.values()):
+            for key in keys:
+                require_known(f"parameter of {self.kind.__name__}", key, [*self.accepted, *also])
 
     def train(
         self, X: np.ndarray, members: Sequence[Member], rng: np.random.Generator

@@ -28,10 +28,8 @@ def fetch(url: str, target: Path, checksum: str | None) -> Path:
 def verify(path: Path, checksum: str, origin: str) -> Path:
     """Delete and refuse a file that lacks the checksum `sha256:HEX`, `md5:HEX` or `git:BLOB_ID`."""
     kind, _, expected = checksum.partition(":")
-    if kind == "git":
-        digest = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
-    else:
-        digest = hashlib.new(kind, usedforsecurity=False)
+    algorithm, head = ("sha1", b"blob %d\0" % path.stat().st_size) if kind == "git" else (kind, b"")
+    digest = hashlib.new(algorithm, head, usedforsecurity=False)
     with path.open("rb") as file:
         found = hashlib.file_digest(file, lambda: digest).hexdigest()
     if found != expected:

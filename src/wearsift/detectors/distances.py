@@ -18,7 +18,9 @@ def squared_distances(points: np.ndarray, rows: np.ndarray, factor: float) -> np
         raise ValueError("the rows do not fit the model's points")
     x = layers.activations(1, width)
     layers.gather(rows, np.arange(len(rows), dtype=np.int32), x, np.empty(LANES, np.int64))
-    out, scale = np.empty((layers.padded(count), STRIP), np.float32), splat(factor)
+    spare = np.empty(layers.padded(count) * STRIP + 16, np.float32)
+    out = spare[-np.int64(spare.ctypes.data) % 64 // 4 :]  # on a cache line, without zeroing it
+    scale = splat(factor)
     for first in range(0, count, 4):
         i, j = np.uint64(first), np.uint64(min(first + 1, count - 1))
         k, m = np.uint64(min(first + 2, count - 1)), np.uint64(min(first + 3, count - 1))
@@ -35,4 +37,4 @@ def squared_distances(points: np.ndarray, rows: np.ndarray, factor: float) -> np
             d += gap * gap
         for offset, total in enumerate((a, b, c, d)):
             store(out, (first + offset) * STRIP, total * scale)
-    return out[:count]
+    return out[: count * STRIP].reshape(count, STRIP)

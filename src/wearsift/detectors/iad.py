@@ -25,12 +25,12 @@ class IAD(Framework):
     def _refine(self, training: Training) -> None:
         X, rng, rows = training.X, training.rng, np.arange(len(training.X))
         (model,) = self._train(X, [Member(rows)], rng)
-        scores, fewest = model.residuals(X), np.inf
+        scores, fewest = model.residuals(X), len(X) + 1
         for number in range(1, self.n_iterations + 1):
             weights, was_high = importance(scores, self.sharpness), scores > np.median(scores)
             (model,) = self._train(X, [Member(rows, weights, start=model)], rng)
             scores = model.residuals(X)
-            crossed = np.count_nonzero(was_high != (scores > np.median(scores)))
+            crossed = int(np.count_nonzero(was_high != (scores > np.median(scores))))
             if crossed < fewest:
                 fewest, self.models_, self.weights_, self.round_ = crossed, [model], weights, number
 

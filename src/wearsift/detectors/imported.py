@@ -38,6 +38,6 @@ def from_import_path(path: str, params: dict[str, Any]) -> Detector:
         return kind(**params)
     shared = Detector().get_params()
     theirs = {key: value for key, value in params.items() if key not in shared}
-    EstimatorBackbone(path, theirs)  # refuses a wrong class or parameter before any job starts
+    EstimatorBackbone(path, {}).require_parameters(theirs, also=shared)  # before any job starts
     ours = {key: value for key, value in params.items() if key in shared}
     return Imported(estimator=path, estimator_params=theirs, **ours)

@@ -69,9 +69,9 @@ def _keep_nearest(distances: np.ndarray, nearest: np.ndarray) -> None:
     """Merge each column of `distances` into that column of `nearest`, which stays sorted."""
     last = np.uint64(len(nearest) - 1)
     for point in range(len(distances)):
-        nearer = False
+        nearer = np.int32(0)
         for r in range(STRIP):
-            nearer |= distances[point, r] < nearest[last, r]
+            nearer = np.int32(nearer + np.int32(distances[point, r] < nearest[last, r]))
         if nearer:
             carried = load(distances, point * STRIP)
             for at in range(0, nearest.size, STRIP):

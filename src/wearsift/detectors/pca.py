@@ -35,15 +35,11 @@ class PCA(Detector):
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         def squared_error(rows: np.ndarray) -> np.ndarray:
-            error = self._errors(rows)
+            error = rows - self.centre_
+            error -= error @ self.axes_ @ self.axes_.T
             return np.vecdot(error, error) / X.shape[1]
 
         return in_pieces(squared_error, X, _ROWS_AT_ONCE)
-
-    def _errors(self, rows: np.ndarray) -> np.ndarray:
-        error = rows - self.centre_
-        error -= error @ self.axes_ @ self.axes_.T
-        return error
 
     def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
         return {
@@ -58,8 +54,11 @@ class PCA(Detector):
 def _principal_axes(X: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sums of squares, largest first, and the axis of each as a column."""
     if len(X) < X.shape[1]:
-        _, singular, axes = np.linalg.svd(X - centre, full_matrices=False)
-        return singular**2, axes.T
+        rows = X - centre
+        variances, mixtures = np.linalg.eigh(rows @ rows.T)  # the smaller matrix, same spectrum
+        axes = rows.T @ mixtures
+        axes /= np.maximum(np.linalg.norm(axes, axis=0), np.finfo(float).tiny)
+        return variances[::-1], axes[:, ::-1]
     scatter = np.zeros((X.shape[1], X.shape[1]))
     for start in range(0, len(X), _ROWS_AT_ONCE):
         rows = X[start : start + _ROWS_AT_ONCE] - centre
