@@ -16,7 +16,7 @@ configfile: workflow.basedir + "/config.yaml"
 try:
     study = Rules(config, ancient, on_cluster=lambda: workflow.non_local_exec)
     if workflow.is_main_process:
-        study.check()
+        study.load()
 except InputError as error:
     sys.exit(f"wearsift: {error}")
 

@@ -42,7 +42,7 @@ def test_refinement_keeps_the_faults_out_of_the_model(name, on, off):
 def test_rda_moves_gross_faults_into_its_sparse_part():
     (X, _), (normal, _) = planted(1, share=0), planted(2, share=0)
     X[::20] += np.random.default_rng(0).normal(0, 6, X[::20].shape)
-    settings = {"hidden": 3, "scaler": "none", "learning_rate": 1e-2}
+    settings = {"hidden": 4, "scaler": "none", "learning_rate": 1e-2}
     robust, plain = (wearsift.RDA(lambda_per_sample=lam, **settings).fit(X) for lam in (1e-3, 1))
     assert robust.sparse_share_ == pytest.approx(0.05, abs=0.01)
     assert plain.sparse_share_ == 0

@@ -35,18 +35,19 @@ class Rules:
         self.plan, self.pool, self.on_cluster = Plan(self.study), Pool(), on_cluster
         self.results = self.plan.results
         self._lock = FileLock(f"{self.results}/.lock")
-        STATE.mkdir(parents=True, exist_ok=True)
-        (STATE / "now").touch()
         self._stale = str(STATE / "now")
         self._current = ancient(self._stale)
 
-    def check(self) -> None:
-        """Refuse missing tables and wrong parameters now. Only a worker may import the methods."""
+    def load(self) -> None:
+        """Touch the file that marks stale jobs, and refuse missing data and wrong parameters."""
+        with atomic(self._stale) as now:
+            # Not empty: the profile turns Snakemake's checksums off for any file that has a size.
+            now.write_text("Newer than every result.\n")
         for dataset in self.study.datasets:
             self.plan.prepare(dataset)
         methods = [self.study.method(m, d) for m in self.study.cells for d in self.study.datasets]
         custom = [[m.base, m.params] for m in methods if m.params or m.base not in METHODS]
-        if custom:
+        if custom:  # only a worker may import the methods
             self.pool.run({"step": "check", "methods": custom}, str(STATE / "check.log"))
 
     def wildcards(self) -> dict[str, str]:

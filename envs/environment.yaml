@@ -1,0 +1,33 @@
+# micromamba create -f envs/environment.yaml && micromamba activate wearsift && pip install --no-deps .
+name: wearsift
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - filelock>=3.13
+  - jinja2>=3.1
+  - matplotlib-base>=3.9
+  - numba>=0.61
+  - numpy>=2.0
+  - optuna>=4.2
+  - pandas>=2.2
+  - pillow>=10
+  - pooch>=1.8
+  - pyarrow>=17
+  - pydantic>=2.8
+  - python-calamine>=0.3
+  - pytorch-cpu>=2.6
+  - pyyaml>=6
+  - rich>=13
+  - scikit-learn>=1.6
+  - scipy>=1.14
+  - seaborn-base>=0.13
+  - skops>=0.13
+  - threadpoolctl>=3.5
+  - typer>=0.15
+  - pip
+  - pip: # not on conda-forge
+      - chardet>=7.8
+      - clevercsv>=0.8.5
+      - snakemake>=9.20,<10

@@ -1,0 +1,150 @@
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+import wearsift
+from tests.studies import QUICK, ROOT, Study, outputs, pumps
+from wearsift.pipeline.records import read_scores, read_tuning
+
+
+def test_the_demo_fills_the_documented_tables(demo_results):
+    demo = yaml.safe_load((ROOT / "config.yaml").read_text())
+    keys = ["dataset", "method", "fold", "asset", "metric"]
+    for name, more in (("transductive", []), ("sweep", ["keep"])):
+        table = pd.read_csv(demo_results / "tables" / f"{name}.csv")
+        assert set(table["method"]) == set(demo["methods"])
+        assert not table.duplicated(keys + more).any()
+    runtime = pd.read_csv(demo_results / "tables" / "runtime.csv")
+    assert (runtime["geomean_seconds"] > 0).all()
+    assert "simulated" in (demo_results / "report.html").read_text()
+
+
+def test_each_row_is_held_out_exactly_once(demo_results):
+    for dataset in ("sim-table", "sim-machines", "sim-wear"):
+        files = (demo_results / "scores" / dataset / "ae").glob("*/transductive.parquet")
+        rows = np.sort(pd.concat(map(pd.read_parquet, files))["row"])
+        data = wearsift.load(demo_results / "prepared" / f"{dataset}.dataset")
+        np.testing.assert_array_equal(rows, np.arange(len(data.X)))
+
+
+def test_one_score_file_builds_only_what_it_needs_and_equals_the_python_api(tmp_path):
+    study, target = Study.of_pumps(tmp_path), "scores/pumps/srr/fold1/transductive.parquet"
+    assert outputs(study.run(f"out/{target}")) == {
+        "prepared/pumps.dataset",
+        "tuning/pumps/srr/fold1.json",
+        "models/pumps/srr/fold1/transductive.model",
+        target,
+    }
+    tuned = read_tuning(tmp_path / "out/tuning/pumps/srr/fold1.json")
+    assert len(tuned.trials) == 3
+    assert tuned.params == max(tuned.trials, key=lambda trial: trial["value"])["params"]
+
+    scores, frame = pd.read_parquet(tmp_path / "out" / target), pumps()
+    saved = wearsift.load(tmp_path / "out/models/pumps/srr/fold1/transductive.model")["models"][""]
+    again = wearsift.SRR(random_state=saved.random_state, **QUICK, **tuned.params)
+    again.fit(frame.filter(regex=r"^s\d"), assets=frame["pump"])
+    np.testing.assert_allclose(scores["score"], again.train_scores_[scores["row"]], rtol=1e-3)
+    assert list(scores["label"]) == list(frame["fault"][scores["row"]])
+    assert list(scores["asset"]) == list(frame["pump"][scores["row"]])
+
+    (tmp_path / "out" / target).unlink()
+    log = "out/logs/scores/pumps/srr/fold1/transductive.log"
+    subprocess.run(
+        [sys.executable, "-m", "wearsift.pipeline.worker", log], cwd=tmp_path, check=True
+    )
+    pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / "out" / target), scores)
+
+
+def test_held_out_labels_change_no_selected_setting_and_no_score(tmp_path):
+    methods = ["srr", "read-informed", "sift-informed"]
+    study = Study.of_pumps(tmp_path, methods=methods)
+    targets = [
+        f"out/scores/pumps/{method}/fold0/{setting}.parquet"
+        for method in methods
+        for setting in ("transductive", "keep0.5")
+    ]
+
+    def results():
+        study.run(*targets)
+        tunings = [read_tuning(tmp_path / f"out/tuning/pumps/{m}/fold0.json") for m in methods]
+        return study.scores(), tunings
+
+    before, tuned_before = results()
+    frame = pumps()
+    held_out = frame["pump"].isin(before["asset"])
+    frame.loc[held_out, "fault"] = (frame["hour"] < 40).astype(int)
+    frame.to_csv(tmp_path / "pumps.csv", index=False)
+    after, tuned_after = results()
+    assert (before["label"] != after["label"]).any()
+    assert tuned_before == tuned_after
+    pd.testing.assert_frame_equal(before.drop(columns="label"), after.drop(columns="label"))
+
+
+def test_odd_studies_finish_and_say_why_a_figure_is_missing(tmp_path):
+    """One asset, more folds than assets, an asset with no fault, and an outside detector."""
+    frame = pumps().query("pump in ['a', 'b']")
+    frame.loc[frame["pump"] == "b", "fault"] = 0
+    table = {"label": "fault", "asset": "pump", "time": "hour"}
+    study = Study.of_pumps(
+        tmp_path,
+        datasets=["one", "two"],
+        tables={"one": table | {"path": "one.csv"}, "two": table | {"path": "two.csv"}},
+        methods=["ae", "ecod"],
+        variants={"ecod": {"method": "pyod.models.ecod.ECOD"}},
+        folds=3,
+    )
+    frame.query("pump == 'a'").to_csv(tmp_path / "one.csv", index=False)
+    frame.to_csv(tmp_path / "two.csv", index=False)
+    study.run("all")
+    _, record = read_scores(tmp_path / "out/scores/one/ae/fold0/transductive.parquet")
+    assert "defaults" in record.note
+    table = pd.read_csv(tmp_path / "out/tables/transductive.csv").query("metric == 'auprc'")
+    assert table.query("asset == 'a'")["value"].count() == 4
+    assert table.query("asset == 'b'")["value"].count() == 0
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_wrong_parameter_stops_the_study_before_any_job(tmp_path):
+    output = Study.of_pumps(tmp_path).run("all", succeeds=False, params={"ae": {"hiden": 3}})
+    assert "did you mean 'hidden'" in output
+    assert "Traceback" not in output
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_malformed_dataset_is_named_with_where_to_get_it(tmp_path):
+    (tmp_path / "data/cbm").mkdir(parents=True)
+    (tmp_path / "data/cbm/data.txt").write_text("<html>Not found</html>")
+    output = Study.of_pumps(tmp_path).run("out/prepared/cbm.dataset", succeeds=False)
+    assert "data.txt" in output
+    assert "https://" in output
+    assert "Traceback" not in output
+    assert not (tmp_path / "out/prepared/cbm.dataset").exists()
+
+
+@pytest.mark.skipif(not shutil.which("sh"), reason="needs a shell")
+def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
+    study = Study.of_pumps(tmp_path, methods=["ae"])
+    study.score_all(results="local")
+    study.run("out/scores/pumps/ae/fold0/transductive.parquet")
+    submit = tmp_path / "submit"
+    submit.write_text('#!/bin/sh\nsh "$1" >>cluster.log 2>&1 &\necho $!\n')
+    submit.chmod(0o755)
+    profile = ["--profile", ROOT / "profiles/generic", "--cluster-generic-submit-cmd", submit]
+    log = study.run("all", *profile, "--seconds-between-status-checks", "1", "--until", "unit")
+    assert outputs(log) == {"units/pumps/ae/fold0.json", "units/pumps/ae/fold1.json"}
+    assert "transductive" not in (tmp_path / "out/units/pumps/ae/fold0.json").read_text()
+    pd.testing.assert_frame_equal(study.scores(), study.scores("local"), check_exact=True)
+    assert study.planned("all") == {"tables.json", "figures.json", "report.html"}
+
+
+def test_the_snakefile_imports_no_heavy_library():
+    code = (
+        "import sys, wearsift.pipeline.rules, wearsift.names; wearsift.names.sources();"
+        "print({'torch', 'sklearn', 'numba', 'snakemake'} & sys.modules.keys())"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
