@@ -84,5 +84,5 @@ class Study:
 
 
 def outputs(log):
-    """The files of the jobs in a Snakemake log, relative to the results folder."""
-    return set(re.findall(r"^    output: [^/]+/(.*)$", log, re.MULTILINE))
+    """The first file of each job in a Snakemake log, relative to the results folder."""
+    return set(re.findall(r"^    output: [^/]+/([^,\n]*)", log, re.MULTILINE))

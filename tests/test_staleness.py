@@ -44,7 +44,7 @@ def study(finished, tmp_path):
 def edit_source(study, path, old="", new="# edited\n"):
     source = study.folder.parent / "src"
     shutil.copytree(ROOT / "src", source, ignore=shutil.ignore_patterns("__pycache__"))
-    (file,) = source.glob(path)
+    file = source / path
     assert old in file.read_text()
     file.write_text(file.read_text().replace(old, new, 1))
     study.environment = {"PYTHONPATH": str(source)}
@@ -94,7 +94,7 @@ def test_a_change_is_seen_with_snakemakes_records_in_place(finished):
         (["wearsift/kernels/layers.py"], EVERYTHING),
         (["wearsift/evaluation/metrics.py"], jobs_of("ae", "srr", settings=TUNED)),
         (["wearsift/evaluation/intervals.py"], SUMMARIES),
-        (["wearsift/report/**/*.css", "", "/* edited */"], {"report.html"}),
+        (["wearsift/report/templates/page.css", "", "/* edited */"], {"report.html"}),
         (["wearsift/names.py", "METHODS = {", 'METHODS = {"new": "new:New",'], set()),
     ],
     ids=["method", "search space", "backbone", "metric", "statistics", "template", "name table"],

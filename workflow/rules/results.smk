@@ -1,9 +1,13 @@
+MAIN_TABLES = ["transductive", "sweep", "runtime", "clusteredness", "holdout"]
+
+
 rule aggregate:
-    """Fills tables/. The output lists what is there."""
+    """Fills tables/. The first output lists what is there."""
     input:
         study.inputs("aggregate"),
     output:
         RESULTS + "/tables.json",
+        expand(RESULTS + "/tables/{name}.csv", name=MAIN_TABLES),
     log:
         RESULTS + "/logs/tables.log",
     resources:
