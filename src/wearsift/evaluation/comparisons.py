@@ -1,6 +1,7 @@
 """Tests between methods, on one dataset and across datasets, and tests of correlation."""
 
 from dataclasses import dataclass
+from math import comb
 
 import numpy as np
 from scipy import stats
@@ -17,16 +18,27 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     return np.minimum(adjusted, 1)
 
 
-def all_pairs(methods: Sample) -> tuple[Estimate, np.ndarray]:
-    """Row minus column for every two methods, and the p-values adjusted over all the pairs.
+def all_pairs(methods: Sample) -> Estimate:
+    """Row minus column, for every two methods."""
+    return (methods[:, None] - methods[None, :]).estimate()
 
-    The best method is picked after the fact, so correcting for its own pairs would not be enough.
+
+def behind_the_best(pairs: Estimate, best: int) -> np.ndarray:
+    """Each method's adjusted p-value for being among the best; NaN where it cannot be tested.
+
+    A model confidence set (Hansen, Lunde and Nason 2011): the most clearly beaten method leaves,
+    again and again. The best is picked after the fact, so each round has Bonferroni's correction
+    for all the pairs that are still in.
     """
-    differences = (methods[:, None] - methods[None, :]).estimate()
-    upper = np.triu_indices(len(methods.values), 1)
-    adjusted = np.full(differences.value.shape, np.nan)
-    adjusted[upper] = adjusted[upper[::-1]] = holm(differences.p_value()[upper])
-    return differences, adjusted
+    p_values = pairs.p_value()
+    beaten = np.where((pairs.value < 0) & np.isfinite(p_values), p_values, 1)
+    adjusted, so_far = np.full(len(beaten), np.nan), 0.0
+    rivals = [i for i in np.flatnonzero(np.isfinite(p_values[:, best])) if i != best]
+    while rivals:
+        clearest = beaten[np.ix_(rivals, [*rivals, best])].min(1)
+        so_far = max(so_far, clearest.min() * comb(len(rivals) + 1, 2))
+        adjusted[rivals.pop(clearest.argmin())] = min(so_far, 1)
+    return adjusted
 
 
 def above_zero(gains: Estimate) -> np.ndarray:

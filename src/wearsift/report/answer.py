@@ -46,19 +46,41 @@ def overall(tables: Tables) -> Finding | None:
     answers = tables["answers"]
     if len(answers) < 2 or len(tables.methods) < 2:
         return None
-    decided = answers[answers["verdict"].isin(["clear winner", "no clear winner"])]
-    if (answers["verdict"] == "clear winner").all() and answers["best"].nunique() == 1:
-        lead = f"{answers['best'].iloc[0]} is clearly best everywhere."
-    elif (answers["verdict"] == "nothing beats chance").all():
+    safe = _never_behind(tables)
+    winners = set(answers["best"])
+    if (answers["verdict"] == "nothing beats chance").all():
         lead = "Nothing beats chance on any dataset."
-    elif answers["best"].nunique() == 1 and answers["best"].iloc[0]:
-        lead = f"{answers['best'].iloc[0]} scores highest everywhere, but not always clearly."
+    elif len(winners) == 1 and "" not in winners:
+        clear = (answers["verdict"] == "clear winner").all()
+        ending = "is clearly best" if clear else "scores highest, though not always clearly,"
+        lead = f"{winners.pop()} {ending} everywhere."
+    elif safe and len(safe) < len(tables.methods):
+        lead = f"No method wins everywhere; {safe[0]} is the safest choice."
     else:
         lead = "No method wins everywhere."
-    sentences = [_rank_sentence(tables["ranks"])]
-    if len(decided) > 1:
-        sentences.append(_never_behind(tables, decided))
+    sentences = [_safety_sentence(tables, safe), _rank_sentence(tables["ranks"])]
     return Finding("Overall", lead, " ".join(filter(None, sentences)))
+
+
+def _never_behind(tables: Tables) -> list[str] | None:
+    """Best or tied wherever there was a test, by mean rank; None if there were not two tests."""
+    answers = tables["answers"].query("verdict in ('clear winner', 'no clear winner')")
+    if len(answers) < 2:
+        return None
+    names = list(dict.fromkeys([*tables["ranks"].get("method", []), *tables.methods]))
+    for answer in answers.itertuples():
+        leaders = board_of(tables, answer).query("headline and standing in ('best', 'tied')")
+        names = [name for name in names if name in set(leaders["method"])]
+    return names
+
+
+def _safety_sentence(tables: Tables, safe: list[str] | None) -> str:
+    if not safe:
+        return "" if safe is None else "Every method is clearly behind on some dataset."
+    if len(safe) == 1:
+        return f"Only {safe[0]} is never clearly behind."
+    cheapest = tables["runtime"].set_index("method")["geomean_seconds"][safe].idxmin()
+    return f"{listing(safe)} are never clearly behind, and {cheapest} is the cheapest of them."
 
 
 def _rank_sentence(ranks: pd.DataFrame) -> str:
@@ -67,11 +89,11 @@ def _rank_sentence(ranks: pd.DataFrame) -> str:
     first = ranks.iloc[0]
     leaders = ranks["method"][ranks["mean_rank"] == first["mean_rank"]]
     sentence = (
-        f"{listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean rank "
-        f"({number(first['mean_rank'], 1)} of {len(ranks)}) over {first['groups']} independent datasets"
+        f"Over {first['groups']} independent datasets, the best mean rank is that of "
+        f"{listing(leaders)} ({number(first['mean_rank'], 1)} of {len(ranks)})"
     )
     if pd.isna(first["p_friedman"]):
-        return f"{sentence}, which are too few to test that order."
+        return f"{sentence}; testing that order would take five."
     if first["p_friedman"] >= ALPHA:
         return f"{sentence}, but the ranks do not differ clearly ({p_value(first['p_friedman'])})."
     close = ranks["mean_rank"] - first["mean_rank"] <= first["critical_difference"]
@@ -79,21 +101,6 @@ def _rank_sentence(ranks: pd.DataFrame) -> str:
     if rivals.empty:
         return f"{sentence}, clearly ahead of the rest."
     return f"{sentence}, with {listing(rivals)} too close to tell apart."
-
-
-def _never_behind(tables: Tables, decided: pd.DataFrame) -> str:
-    names = tables.methods
-    for answer in decided.itertuples():
-        board = board_of(tables, answer)
-        leaders = set(board["method"][board["headline"] & board["standing"].isin(["best", "tied"])])
-        names = [name for name in names if name in leaders]
-    if not names:
-        return "Every method is clearly behind somewhere."
-    sentence = f"Never clearly behind: {listing(names)}."
-    if len(names) > 1:
-        seconds = tables["runtime"].set_index("method")["geomean_seconds"]
-        sentence += f" The cheapest of these is {seconds[names].idxmin()}."
-    return sentence
 
 
 def _finding(tables: Tables, answer: Any) -> Finding:
@@ -133,7 +140,7 @@ def _finding(tables: Tables, answer: Any) -> Finding:
 
 def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
     tied = board.index[board["standing"] == "tied"]
-    open_ended = board.index[board["standing"].isin(["untested", "ahead where scored"])]
+    open_ended = board.index[board["standing"] == "untested"]
     sentences = []
     if len(tied):
         sentences.append(f"On {units}, it cannot be told apart from {listing(tied)}.")
@@ -145,7 +152,8 @@ def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
         seconds = tables.where("runtime_by_dataset", dataset=answer.dataset)
         ours, best = seconds.set_index("method")["seconds"][[answer.cheapest, answer.best]]
         sentences.append(
-            f"The cheapest of these is {answer.cheapest}: {number(board['value'][answer.cheapest])} "
-            f"in {significant(ours, 2)} s a model, against {significant(best, 2)} s."
+            f"The cheapest of these is {answer.cheapest}, which scores "
+            f"{number(board['value'][answer.cheapest])} and takes {significant(ours, 2)} s a model "
+            f"instead of {significant(best, 2)} s."
         )
     return " ".join(sentences)

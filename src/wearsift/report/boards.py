@@ -34,7 +34,7 @@ def method_cell(tables: Tables, method: str, mark: str = "") -> Cell:
 
 
 def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Cell:
-    ends = (number(end, min(digits, 2 if high - low > 0.04 else 3), sign) for end in (low, high))
+    ends = (number(end, min(digits, 2 if high - low > 0.015 else 3), sign) for end in (low, high))
     return Cell(number(value, digits, sign), value, " to ".join(ends) * pd.notna(low))
 
 
@@ -100,7 +100,7 @@ def _gap(gaps: pd.DataFrame, method: str) -> Cell:
         return Cell("", 0) if method == gaps["reference"].iloc[0] else Cell(MISSING)
     row = gaps.loc[method]
     cell = estimate_cell(row["difference"], row["low"], row["high"], sign="+")
-    cell.style = "strong" * bool(row["p_holm"] < ALPHA)
+    cell.style = "strong" * bool(row["p_adjusted"] < ALPHA)
     return cell
 
 

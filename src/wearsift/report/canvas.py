@@ -79,10 +79,11 @@ def panels(
     return figure, axes
 
 
-def log_axis(axis: Axis, low: float, high: float) -> None:
-    """Plain numbers at 1, 10, 100; at 1, 2, 5 where the range is short."""
+def log_axis(axis: Axis, low: float, high: float, ticks: int) -> None:
+    """Plain numbers at 1, 10, 100, and between them where that keeps within `ticks`."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log", f"{axis.axis_name}lim": (low, high)})  # type: ignore[attr-defined]
-    axis.set_major_locator(LogLocator(subs=(1,) if high / low > 300 else (1, 2, 5), numticks=12))
+    per_decade = int(np.clip(ticks / np.log10(high / low), 1, 3))
+    axis.set_major_locator(LogLocator(subs=[(1,), (1, 3), (1, 2, 5)][per_decade - 1], numticks=12))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: significant(value)))
 

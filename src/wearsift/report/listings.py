@@ -67,7 +67,9 @@ def robustness(tables: Tables, dataset: str) -> Listing | None:
     )
     footer = ["chance", *(number(end["chance"].median()) for end in ends), "", ""]
     header += ["Robustness", "A quarter lost at"]
-    return Listing(header, rows, range(1, 5), "", note, footer)
+    return Listing(
+        header, rows, range(1, 5), f"Robustness on {tables.label(dataset)}", note, footer
+    )
 
 
 def correlations(tables: Tables) -> Iterator[Listing]:
@@ -82,9 +84,9 @@ def correlations(tables: Tables) -> Iterator[Listing]:
             for test in pair.itertuples():
                 cell = estimate_cell(test.r, test.low, test.high, 2)
                 cell.small = "; ".join(filter(None, [cell.small, p_value(test.p)]))
-                cell.style = "strong" * (test.p_holm < ALPHA)
+                cell.style = "strong" * (test.p_adjusted < ALPHA)
                 rows[-1].append(cell)
-        clear = (tests["p_holm"] < ALPHA).any()
+        clear = (tests["p_adjusted"] < ALPHA).any()
         note = (
             f"Correlation with the slope of ae's AUPRC, over {count(tests['n'].max(), 'asset')}. "
             f"{'Bold ones are' if clear else 'None is'} clear after correcting for "
@@ -124,7 +126,10 @@ def tuning_gains(tables: Tables) -> Listing | None:
         row = found.loc[method]
         change = f"{number(row['default'], 2)} → {number(row['tuned'], 2)}"
         return Cell(
-            number(row["gain"], 3, "+"), row["gain"], change, "strong" * bool(row["p_holm"] < ALPHA)
+            number(row["gain"], 3, "+"),
+            row["gain"],
+            change,
+            "strong" * bool(row["p_adjusted"] < ALPHA),
         )
 
     rows = [

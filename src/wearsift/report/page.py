@@ -1,6 +1,7 @@
 """The study's report: one file that opens offline."""
 
 import json
+import re
 from base64 import b64encode
 from collections import defaultdict
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 import yaml
 
 from wearsift.report import answer, boards, listings, paper
+from wearsift.report.colours import palette
 from wearsift.report.html import render
 from wearsift.report.tables import Tables
 from wearsift.report.words import count
@@ -22,12 +24,12 @@ def write_report(results: Path) -> None:
     figures = _figures(results / "figures")
     sweeps = [
         {
-            "title": tables.label(dataset),
             "table": listings.robustness(tables, dataset),
             "figures": [plot for plot in figures["contamination"] if plot["dataset"] == dataset],
         }
         for dataset in tables.datasets
     ]
+    names = "|".join(map(re.escape, sorted(tables.methods, key=len, reverse=True)))
     sizes = [count(len(tables.methods), "method"), count(len(tables.datasets), "dataset")]
     render(
         "study.html",
@@ -42,6 +44,8 @@ def write_report(results: Path) -> None:
         marked={
             kind: rows["dataset"].tolist() for kind, rows in tables["datasets"].groupby("data")
         },
+        colours=palette(tables.methods),
+        method_names=re.compile(rf"(?<![\w-])({names})(?![\w-])"),
         overall=answer.overall(tables),
         findings=answer.findings(tables),
         figures=figures,

@@ -1,11 +1,12 @@
 """Per dataset: each method's score, who ties with the best, and what tuning bought."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from wearsift.evaluation.comparisons import above_zero, all_pairs, holm
+from wearsift.evaluation.comparisons import above_zero, all_pairs, behind_the_best, holm
 from wearsift.evaluation.intervals import ALPHA
 from wearsift.pipeline.aggregate.scoring import Scored
 from wearsift.pipeline.aggregate.summaries import Summary, stack, summarise
@@ -55,40 +56,36 @@ def _compare(summary: Summary, sign: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     # A mean over fewer assets or folds than the rest cannot win.
     eligible = board["complete"] if board["complete"].any() else scored
     best = (sign * board["value"])[eligible].idxmax()
-    differences, p_holm = all_pairs(summary.sample)
-    low, high = differences.interval()
+    pairs = all_pairs(summary.sample)
+    p_behind = behind_the_best(replace(pairs, value=sign * pairs.value), best)
     board["standing"] = np.select(
-        [
-            board.index == best,
-            ~scored,
-            np.isnan(p_holm[:, best]),
-            p_holm[:, best] >= ALPHA,
-            sign * differences.value[:, best] < 0,
-        ],
-        ["best", "no result", "untested", "tied", "behind"],
-        "ahead where scored",
+        [board.index == best, ~scored, np.isnan(p_behind), p_behind < ALPHA],
+        ["best", "no result", "untested", "behind"],
+        "tied",
     )
-    references = [
-        ("best", best),
-        *((BASELINE, i) for i in board.index[board["method"] == BASELINE]),
-    ]
-    pairs = [
+    (low, high), p_values = pairs.interval(), pairs.p_value()
+    references = {"best": (best, p_behind)}
+    for baseline in board.index[board["method"] == BASELINE]:
+        p_adjusted = holm(np.where(board.index == baseline, np.nan, p_values[:, baseline]))
+        p_adjusted[best] = p_behind[baseline]  # one pair, one verdict
+        references[BASELINE] = baseline, p_behind if baseline == best else p_adjusted
+    differences = [
         board[["dataset", "method", "metric"]]
         .assign(
             against=against,
             reference=board["method"][j],
-            difference=differences.value[:, j],
+            difference=pairs.value[:, j],
             low=low[:, j],
             high=high[:, j],
-            p=differences.p_value()[:, j],
-            p_holm=p_holm[:, j],
+            p=p_values[:, j],
+            p_adjusted=p_adjusted,
             unit=board["unit"],
         )
         .drop(index=j)
         .dropna(subset="difference")
-        for against, j in references
+        for against, (j, p_adjusted) in references.items()
     ]
-    return board, stack(pairs)
+    return board, stack(differences)
 
 
 def _answer(board: pd.DataFrame, seconds: pd.Series) -> dict[str, Any]:
@@ -147,7 +144,7 @@ def _tuning_gain(scored: Scored) -> pd.DataFrame:
                 gain=gain.value,
                 low=low,
                 high=high,
-                p_holm=holm(gain.p_value()),
+                p_adjusted=holm(gain.p_value()),
                 chance=pairs["chance"],
                 unit=pairs["unit"],
             )

@@ -91,4 +91,4 @@ def _correlations(assets: pd.DataFrame) -> pd.DataFrame:
                     found = correlation(x, y, test)
                     rows.append(key | {"response": response, "test": test, "n": len(x)} | found)
     table = pd.DataFrame(rows)
-    return table.assign(p_holm=holm(table["p"].to_numpy())) if rows else table
+    return table.assign(p_adjusted=holm(table["p"].to_numpy())) if rows else table

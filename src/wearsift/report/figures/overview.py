@@ -28,7 +28,7 @@ def mean_performance(tables: Tables) -> Iterator[Plot]:
     for ax, (metric, rows) in zip(axes, means.items(), strict=True):
         _bars(ax, tables, rows["method"], rows["value"], [number(v, 2) for v in rows["value"]])
         ax.axvline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
-        ax.set_xlabel(f"{METRICS[metric]} (dotted: chance)")
+        ax.set_xlabel(f"{METRICS[metric]} (chance {number(rows['chance'].mean(), 2)})")
         ax.set_title(fill(_over(tables, metric), 44), fontsize=7.5, color=MUTED)
         ax.margins(x=0.2)
     caption = "Mean score over datasets. Datasets of one group count once." + left_out(tables)
@@ -44,7 +44,7 @@ def runtimes(tables: Tables) -> Iterator[Plot]:
     figure, (ax,) = panels(1, 1, 0.45 + 0.18 * len(rows))
     texts = [f"{significant(s)} s{' †' * mark}" for s, mark in zip(seconds, fewer, strict=True)]
     _bars(ax, tables, rows["method"], seconds, texts)
-    log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * 2.5)
+    log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * 2.5, 10)
     ax.set_xlabel("Seconds to fit and score one model (geometric mean, log scale)")
     ax.set_title(fill(listing(map(tables.label, tables.datasets)), 100), fontsize=7.5, color=MUTED)
     caption = "Processor time at the selected settings, without tuning."
@@ -64,20 +64,21 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
     for ax, (metric, rows) in zip(axes, means.items(), strict=True):
         rows = rows.merge(tables["runtime"], on="method").sort_values("geomean_seconds")
         points = rows[["geomean_seconds", "value"]].to_numpy()
-        ax.step(points[:, 0], rows["value"].cummax(), where="post", color=MUTED, linewidth=0.8)
         ax.axhline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         for method, point in zip(rows["method"], points, strict=True):
             ax.plot(*point, shapes[method], color=colours[method], markersize=5.5)
-        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5)
-        if len(axes) > 1 and points[-1, 0] / points[0, 0] > 10:
-            ax.xaxis.get_major_locator().set_params(subs=(1,))
+        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, 10 // len(axes))
+        edge = np.append(points[:, 0], ax.get_xlim()[1])
+        top, (floor, ceiling) = [*rows["value"].cummax(), rows["value"].max()], ax.get_ylim()
+        ax.fill_between(edge, floor, top, step="post", color=MUTED, alpha=0.08, linewidth=0)
+        ax.set_ylim(floor, ceiling)
         names = rows["method"].tolist()
         name_at_right(ax, names, points, [colours[name] for name in names], lines)
         ax.set(xlabel="Seconds per model (log scale)", ylabel=f"Mean {METRICS[metric]}")
         ax.set_title(fill(_over(tables, metric), 84 // len(axes)), fontsize=7.5, color=MUTED)
     caption = (
-        "Up and to the left is better. The grey steps trace the best score for a given time, "
-        "and the dotted line is chance."
+        "Up and to the left is better. A method inside the shading is beaten by a faster one. "
+        "The dotted line is chance."
     )
     yield Plot("quality-against-runtime", "cost", caption + left_out(tables), figure)
 

@@ -58,7 +58,7 @@ def two_assets(tables: Tables) -> Iterator[Plot]:
                     rows["x"], rows["y"], ".", color=colour, ms=2.5, mew=0, alpha=0.7, label=name
                 )
             ax.set(title=f"{shorten(asset, 18)}, NC {number(nc[asset], 2)}", xticks=[], yticks=[])
-            ax.set(xlabel="First principal component", ylabel="Second")
+            ax.set(xlabel="First component", ylabel="Second component")
             curve = sweep[sweep["asset"] == asset].sort_values("keep", ascending=False)
             change = curve["value"] - curve["value"].head(1).sum(min_count=1)
             axes[2].plot(curve["contamination"], change, style, color=INK, markersize=3)
@@ -68,6 +68,7 @@ def two_assets(tables: Tables) -> Iterator[Plot]:
         axes[2].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         caption = (
             f"{tables.label(dataset)}: the assets with the most scattered and the most clustered "
-            "anomalies, and what contamination does to the plain autoencoder on each."
+            "anomalies, on their principal components, and what contamination does to the plain "
+            "autoencoder on each."
         )
         yield Plot(file_stem("figure8-two-assets", dataset), "clusteredness", caption, figure)
