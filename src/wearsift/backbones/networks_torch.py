@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 2**17  # of input, when nothing is learned; the activations the
 class Network(nn.Module):
     """A method's layers and its objective."""
 
-    betas: ClassVar[tuple[float, float]] = (0.9, 0.999)
+    momentum: ClassVar[float] = 0.9  # Adam's β₁
     weight_decay = 0.0
     noise_width = 0
     epoch = 0  # from 1; the learner sets it
@@ -51,8 +51,10 @@ class Network(nn.Module):
             for prefix, layer in self.named_modules()
             if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d)
             for name, weight in layer.named_parameters(prefix)
+            if weight.requires_grad
         }
-        weights = fresh_weights({name: tuple(w.shape) for name, w in drawn.items()}, rng)
+        shapes = {name: tuple(weight.shape) for name, weight in drawn.items()}
+        weights = fresh_weights(shapes, self.layout, rng)
         self.load_state_dict({n: torch.from_numpy(w) for n, w in weights.items()}, strict=False)
 
     @classmethod
@@ -68,8 +70,6 @@ class Network(nn.Module):
         """Ready to score, on the processor if this machine lacks the device that trained it."""
         network = cls._built(layout)
         network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
-        if not layout.images:
-            return network.double()  # so that a row's score does not depend on its batch
         return network._placed(device if _exists(device) else "cpu")
 
     @classmethod
@@ -82,8 +82,7 @@ class Network(nn.Module):
 
     def batch(self, X: np.ndarray) -> Tensor:
         """Rows as they are; image bytes as floats in the range that the decoder can draw."""
-        like = next(self.parameters())
-        x = torch.tensor(X, device=like.device).to(like.dtype)
+        x = torch.tensor(X, device=next(self.parameters()).device).float()
         if not self.layout.images:
             return x
         if x.shape[1:] != self.layout.shape:
@@ -112,7 +111,10 @@ class TorchLearner:
     def __init__(self, network: Network, learning_rate: float, bfloat16: bool = False) -> None:
         self.network, self.noise_width = network, network.noise_width
         self.device, self.bfloat16 = next(network.parameters()).device, bool(bfloat16)
-        adam: dict[str, Any] = {"betas": network.betas, "weight_decay": network.weight_decay}
+        adam: dict[str, Any] = {
+            "betas": (network.momentum, 0.999),
+            "weight_decay": network.weight_decay,
+        }
         self.players = [
             (loss, moved, torch.optim.Adam(moved, learning_rate, fused=True, **adam))
             for loss, moved in network.players()
@@ -120,12 +122,11 @@ class TorchLearner:
 
     def train(self, batches: Batches, epoch: int) -> None:
         self.network.epoch = epoch
-        noise, steps = torch.from_numpy(batches.noise).to(self.device), len(batches.rows)
+        noise = torch.from_numpy(batches.noise).to(self.device)
         with torch.enable_grad():
-            for step in range(steps):
+            for step in range(len(batches.rows)):
                 for turn, (loss_of, moved, optimiser) in enumerate(self.players):
-                    # Each player has a batch of its own, half the run away from its opponent's.
-                    own = (step + turn * steps // 2) % steps
+                    own = batches.turn(step, turn)
                     x = self.network.batch(batches.X[batches.rows[own]])
                     with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
                         loss = loss_of(x, noise[own])

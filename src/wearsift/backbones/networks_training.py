@@ -23,6 +23,7 @@ class Layout(Stored):
     latent: int
     bias: bool = True
     output: Literal["linear", "tanh", "sigmoid"] = "linear"  # the decoder's last activation
+    start: Literal["torch", "glorot", "small"] = "torch"  # how the first weights are drawn
 
     @property
     def images(self) -> bool:
@@ -36,6 +37,10 @@ class Batches:
     X: np.ndarray
     rows: np.ndarray  # steps x batch size: positions in X
     noise: np.ndarray  # steps x batch size x noise width, from N(0, 1)
+
+    def turn(self, step: int, player: int) -> int:
+        """Which batch a player takes at a step: the second is half the run ahead of the first."""
+        return (step + player * len(self.rows) // 2) % len(self.rows)
 
 
 class Learner(Protocol):
@@ -119,10 +124,20 @@ class Schedule:
         return outcome
 
 
-def fresh_weights(shapes: Mapping[str, tuple[int, ...]], rng: np.random.Generator) -> Weights:
-    """Uniform within 1/√(inputs), as torch starts a layer, but from our generator."""
+def fresh_weights(
+    shapes: Mapping[str, tuple[int, ...]], layout: Layout, rng: np.random.Generator
+) -> Weights:
+    """The first weights of dense and convolutional layers, the same for every backend."""
     weights = {}
     for name, shape in shapes.items():
-        bound = math.prod(shapes[name.replace(".bias", ".weight")][1:]) ** -0.5
-        weights[name] = rng.uniform(-bound, bound, shape).astype(np.float32)
+        if layout.start == "torch":
+            bound = math.prod(shapes[name.replace(".bias", ".weight")][1:]) ** -0.5
+            drawn = rng.uniform(-bound, bound, shape)
+        elif name.endswith(".bias"):
+            drawn = np.zeros(shape)
+        elif layout.start == "glorot":
+            drawn = rng.uniform(-1, 1, shape) * math.sqrt(6 / sum(shape))
+        else:
+            drawn = rng.normal(0, 0.01, shape)
+        weights[name] = drawn.astype(np.float32)
     return weights

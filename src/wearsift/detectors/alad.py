@@ -1,12 +1,13 @@
 """Adversarially learned anomaly detection."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from wearsift.backbones.networks_torch import TorchLearner
+from wearsift.backbones.networks_dense import in_parts
 from wearsift.backbones.networks_training import Layout, Learner, Rows
-from wearsift.detectors.alad_networks import ALADNetwork, Scorer
+from wearsift.detectors.alad_compiled import CompiledALAD, dense_scores
 from wearsift.detectors.early_stopped import EarlyStopped
 
 
@@ -19,20 +20,29 @@ class ALAD(EarlyStopped):
     scaler: str = "symmetric"
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
+        hidden = int(self.hidden or 64)
         if len(shape) == 1:
-            latent = min(32, max(1, shape[0] // 2))
-        else:
-            latent = 8 if shape[1] == 32 else 64
-        sizes = int(self.hidden or 64), int(self.latent or latent)
-        return Layout(shape, *sizes, output="linear" if len(shape) == 1 else "tanh")
+            latent = self.latent or min(32, max(1, shape[0] // 2))
+            return Layout(shape, hidden, int(latent), start="glorot")
+        latent = self.latent or (8 if shape[1] == 32 else 64)
+        return Layout(shape, hidden, int(latent), output="tanh", start="small")
 
     def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+        if self._is_compiled():
+            return CompiledALAD(self.layout_, self.learning_rate, rng)
+        from wearsift.backbones.networks_torch import TorchLearner
+        from wearsift.detectors.alad_torch import ALADNetwork
+
         network = ALADNetwork.fresh(self.layout_, rng, self.device)
         return TorchLearner(network, self.learning_rate, self.bfloat16)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
+        if not self.layout_.images:
+            return in_parts(partial(dense_scores, self.outcome_.weights), X)
+        from wearsift.detectors.alad_torch import Scorer
+
         scorer = Scorer.restored(self.layout_, self.outcome_.weights, self.device)
-        return scorer.map(scorer.scores, self._check(X))
+        return scorer.map(scorer.scores, X)
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"networks": 5}  # encoder, generator and three discriminators

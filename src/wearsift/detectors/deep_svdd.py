@@ -27,11 +27,13 @@ class DeepSVDD(EarlyStopped):
     nu: Annotated[float, Field(gt=0, le=1)] = 0.1  # the share of rows left outside a soft boundary
     weight_decay: NonNegative = 1e-3
     bias: bool = False  # with biases, a constant network can reach the centre
-    backend: Literal["auto", "torch"] = "auto"  # auto: compiled code for tables on the processor
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         if len(shape) == 1:
-            hidden, latent = dense_sizes(shape[0])
+            hidden, latent = (
+                dense_sizes(shape[0])[0],
+                32,
+            )  # a narrow code is blind in most directions
         else:
             hidden, latent = (8, 32) if shape[1] == 32 else (64, 64)
         # There is no decoder; `output` gives large images the range that LCAE sees them in.
@@ -41,7 +43,7 @@ class DeepSVDD(EarlyStopped):
 
     def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
         sphere = Sphere(float(self.weight_decay), self.objective == "soft-boundary", float(self.nu))
-        if self.backend == "auto" and self.device == "cpu" and not self.layout_.images:
+        if self._is_compiled():
             return CompiledSVDD(self.layout_, sphere, self.learning_rate, train, rng)
         from wearsift.backbones.networks_torch import TorchLearner
         from wearsift.detectors.deep_svdd_torch import SVDDNetwork
@@ -54,12 +56,12 @@ class DeepSVDD(EarlyStopped):
         """The squared distance from the centre."""
         weights = self.outcome_.weights
         if not self.layout_.images:
-            codes = in_parts(lambda x: dense_output(weights, "encoder", x), self._check(X))
+            codes = in_parts(lambda x: dense_output(weights, "encoder", x), X)
             return np.square(codes - weights["centre"]).sum(1)
         from wearsift.detectors.deep_svdd_torch import SVDDNetwork
 
         network = SVDDNetwork.restored(self.layout_, weights, self.device)
-        return network.map(network.scores, self._check(X))
+        return network.map(network.scores, X)
 
     def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
         space = super().search_space(trial, width) | {

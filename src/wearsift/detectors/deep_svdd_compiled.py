@@ -21,7 +21,7 @@ class CompiledSVDD(FlatNetwork):
         self, layout: Layout, sphere: Sphere, rate: float, train: Rows, rng: np.random.Generator
     ) -> None:
         sizes = (layout.shape[0], layout.hidden, layout.latent)
-        super().__init__({"encoder": sizes}, layout.bias, rate, rng)
+        super().__init__({"encoder": sizes}, layout, rate, rng)
         codes = in_parts(partial(dense_output, super().weights(), "encoder"), train.X)
         self.sphere, self.centre = sphere, centre_of(codes[train.positions])
         self.squared_radius = np.zeros(1)

@@ -1,6 +1,6 @@
 """What the deep methods share: tables or images in, and the best epoch's weights out."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -32,6 +32,7 @@ class EarlyStopped(Detector):
     patience: Count = 10
     learning_rate: Positive = 2e-4
     device: Device = "cpu"
+    backend: Literal["auto", "torch"] = "auto"  # auto: compiled code for tables on the processor
     bfloat16: bool = False  # train the image networks in mixed precision
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
@@ -44,15 +45,15 @@ class EarlyStopped(Detector):
         """Measure the finished network on rows that it took no step on; there may be none."""
 
     def _fit(self, training: Training) -> None:
-        self.input_shape_ = training.X.shape[1:]
-        self.layout_ = self._layout(_network_shape(self.input_shape_))
+        self.layout_ = self._layout(_network_shape(training.X.shape[1:]))
         train, validation = _split(training)
-        for rows in (train, validation):
-            self._check(rows.X)
         judge = validation if len(validation.positions) else train
         learner = self._learner(train, training.rng)
         self.outcome_ = self._schedule().run(learner, train, judge, training.rng)
         self._inspect(validation, training.rng)
+
+    def _is_compiled(self) -> bool:
+        return self.backend == "auto" and self.device == "cpu" and not self.layout_.images
 
     def _schedule(self) -> Schedule:
         epochs, batch_size, min_updates = (50, 100, 0) if self.layout_.images else (200, 50, 10_000)
@@ -63,13 +64,17 @@ class EarlyStopped(Detector):
             patience=self.patience,
         )
 
-    def _check(self, X: np.ndarray) -> np.ndarray:
-        name = type(self).__name__
-        if X.shape[1:] != self.input_shape_:
-            raise InputError(f"{name} takes inputs of shape {self.input_shape_}, not {X.shape[1:]}")
-        if X.ndim == 4 and (X.dtype != np.uint8 or not X.size):
-            raise InputError(f"{name} takes images as bytes (uint8), not {X.shape} of {X.dtype}")
-        return X
+    def _validated(self, X: Any, reset: bool = False) -> np.ndarray:
+        rows, name = np.asarray(super()._validated(X, reset)), type(self).__name__
+        if reset:
+            self.input_shape_ = rows.shape[1:]
+        if rows.shape[1:] != self.input_shape_:
+            raise InputError(
+                f"{name} takes inputs of shape {self.input_shape_}, not {rows.shape[1:]}"
+            )
+        if rows.ndim == 4 and (rows.dtype != np.uint8 or not rows.size):
+            raise InputError(f"{name} takes images as bytes, not {rows.shape} of {rows.dtype}")
+        return rows
 
     def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
         return {

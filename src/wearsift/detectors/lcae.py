@@ -1,6 +1,6 @@
 """The Lipschitz continuous autoencoder."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -34,7 +34,6 @@ class LCAE(EarlyStopped):
     mmd_weight: NonNegative | None = None  # λ: 0 for tables, 2 for images
     lipschitz_weight: NonNegative | None = None  # φ: 10 for tables, 2 for images
     lipschitz_bound: Positive | None = None  # K: 0.7 for tables, 0.8 for images
-    backend: Literal["auto", "torch"] = "auto"  # auto: compiled code for tables on the processor
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         output: Any
@@ -52,7 +51,7 @@ class LCAE(EarlyStopped):
 
     def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
         layout = self.layout_
-        if self.backend == "auto" and self.device == "cpu" and not layout.images:
+        if self._is_compiled():
             return CompiledLCAE(layout, self._terms(), self.learning_rate, rng)
         from wearsift.backbones.networks_torch import TorchLearner
         from wearsift.detectors.lcae_torch import LCAENetwork
@@ -64,8 +63,8 @@ class LCAE(EarlyStopped):
         """The mean squared error of each row or image."""
         if self.layout_.images:
             network = self._image_network()
-            return network.map(network.scores, self._check(X))
-        return in_parts(lambda x: np.square(self._rebuilt(x) - x).mean(1), self._check(X))
+            return network.map(network.scores, X)
+        return in_parts(lambda x: np.square(self._rebuilt(x) - x).mean(1), X)
 
     def _rebuilt(self, x: np.ndarray) -> np.ndarray:
         weights = self.outcome_.weights

@@ -22,7 +22,7 @@ f32 = np.float32
 class CompiledLCAE(FlatNetwork):
     def __init__(self, layout: Layout, terms: Terms, rate: float, rng: np.random.Generator) -> None:
         sizes = (layout.shape[0], layout.hidden, layout.latent)
-        super().__init__({"encoder": sizes, "decoder": sizes[::-1]}, True, rate, rng)
+        super().__init__({"encoder": sizes, "decoder": sizes[::-1]}, layout, rate, rng)
         self.noise_width = layout.latent if terms.mmd_weight else 0
         self.settings = (*terms, layout.output == "tanh", KERNEL_SCALES, SQUARED_FLOOR)
 

@@ -1,4 +1,4 @@
-"""ALAD's five networks, and the game that they play."""
+"""ALAD's five networks and their game in torch: for images, for GPUs, and as the oracle."""
 
 from copy import deepcopy
 from itertools import pairwise
@@ -12,8 +12,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from wearsift.backbones.networks import convolution, enlargements
 from wearsift.backbones.networks_torch import Loss, Network
 from wearsift.backbones.networks_training import Layout
-
-_DECAY = 0.999  # of the average of the weights
+from wearsift.detectors.alad_rules import LEAK, MOMENTUM, average_decay, dropout_mask
 
 
 class Scorer(Network):
@@ -31,7 +30,7 @@ class Scorer(Network):
 
 
 class ALADNetwork(Network):
-    betas = (0.5, 0.999)
+    momentum = MOMENTUM
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout)
@@ -43,17 +42,10 @@ class ALADNetwork(Network):
         self.averaged = list(self.average.parameters()), list(self.live.parameters())
 
     def initialise(self, rng: np.random.Generator) -> None:
-        draws = torch.Generator().manual_seed(int(rng.integers(2**63)))
+        super().initialise(rng)
         for layer in self.modules():
             if isinstance(layer, Dropout):
                 layer.rng = rng
-            elif isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d):
-                if self.layout.images:
-                    nn.init.normal_(layer.weight, std=0.01, generator=draws)
-                else:
-                    nn.init.xavier_uniform_(layer.weight, generator=draws)
-                if layer.bias is not None:
-                    nn.init.zeros_(layer.bias)
         self.average.load_state_dict(self.live.state_dict())
 
     def players(self) -> list[tuple[Loss, list[nn.Parameter]]]:
@@ -99,10 +91,8 @@ class ALADNetwork(Network):
         return torch.cat([real, -made])
 
     def after_step(self) -> None:
-        # Early on the average is shorter, or on small data it would stay at the first weights.
         self.steps += 1
-        decay = min(_DECAY, (1 + self.steps) / (10 + self.steps))
-        get_ema_multi_avg_fn(decay)(*self.averaged, None)
+        get_ema_multi_avg_fn(average_decay(self.steps))(*self.averaged, None)
 
     def loss(self, x: Tensor, noise: Tensor) -> Tensor:
         return self.kept().scores(x).mean()
@@ -126,8 +116,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return x
-        kept = self.rng.random(x.shape, np.float32) >= self.rate
-        return x * torch.from_numpy(kept * np.float32(1 / (1 - self.rate))).to(x)
+        return x * torch.from_numpy(dropout_mask(*x.shape, self.rate, self.rng)).to(x)
 
 
 def _paired(original: Tensor, again: Tensor) -> Tensor:
@@ -136,7 +125,7 @@ def _paired(original: Tensor, again: Tensor) -> Tensor:
 
 
 def _leaky() -> nn.Module:
-    return nn.LeakyReLU(0.2, inplace=True)
+    return nn.LeakyReLU(LEAK, inplace=True)
 
 
 def _dense(widths: list[int], dropout: float) -> list[nn.Module]:
