@@ -1,5 +1,7 @@
 """The command line. Commands import the numeric libraries themselves, so help comes at once."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -40,6 +42,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. A failure is one line on standard error."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # the console may lack the letters of a name
+    if arguments is None:
+        # Searching the libraries' objects for garbage, on import and at exit, takes half a second.
+        gc.set_threshold(500_000)
+        atexit.register(gc.freeze)
     try:
         return app(arguments, prog_name="wearsift", standalone_mode=False) or 0
     except typer.TyperException as error:

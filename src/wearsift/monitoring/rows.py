@@ -11,7 +11,8 @@ from wearsift.tables import Table
 from wearsift.tables.times import as_numbers
 
 Clock = Literal["none", "numbers", "local dates", "dates with a time zone"]
-_BLOCK_CELLS = 1 << 16  # columns are turned into rows in pieces that fit the cache
+PIECE_CELLS = 1 << 21  # long tables are worked through in pieces, which bounds the memory
+_TILE_CELLS = 1 << 15  # columns are turned into rows in tiles that fit the cache
 
 
 @dataclass
@@ -63,13 +64,15 @@ class Rows:
         """These columns, held as one row-major array that a detector need not copy."""
         values = [self.table.sensors[name].to_numpy() for name in columns]
         matrix = np.empty((len(self), len(columns)))
-        step = max(256, _BLOCK_CELLS // len(columns))
-        block = np.empty((len(columns), step))
+        step, tile = max(256, PIECE_CELLS // len(columns)), max(16, _TILE_CELLS // len(columns))
+        gathered = np.empty((len(columns), min(step, len(self))))
         for start in range(0, len(self), step):
-            rows = self.order[start : start + step]
-            for column, line in zip(values, block, strict=True):
-                column.take(rows, out=line[: len(rows)], mode="clip")  # "raise" would buffer
-            matrix[start : start + step] = block[:, : len(rows)].T
+            rows, piece = self.order[start : start + step], matrix[start : start + step]
+            lines = gathered[:, : len(rows)]
+            for column, line in zip(values, lines, strict=True):
+                column.take(rows, out=line, mode="clip")  # "raise" would buffer
+            for first in range(0, len(rows), tile):
+                piece[first : first + tile] = lines[:, first : first + tile].T
         return pd.DataFrame(matrix, columns=columns, copy=False)
 
     def in_table_order(self, values: np.ndarray, absent: float) -> np.ndarray:

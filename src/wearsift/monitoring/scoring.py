@@ -7,10 +7,8 @@ import numpy as np
 from wearsift.detectors.base import Detector
 from wearsift.monitoring import alarms
 from wearsift.monitoring.alarms import Event
-from wearsift.monitoring.rows import Rows
+from wearsift.monitoring.rows import PIECE_CELLS, Rows
 from wearsift.monitoring.state import AssetState, FleetState
-
-_PIECE_CELLS = 1 << 21  # rows are assessed in pieces, so their contributions are never all held
 
 
 @dataclass
@@ -48,7 +46,7 @@ def score_rows(rows: Rows, detector: Detector, rule: AlarmRule, before: FleetSta
         state=replace(before, assets=dict(before.assets)),
     )
     columns = detector.feature_names_in_.tolist()
-    step = max(4096, _PIECE_CELLS // len(columns))
+    step = max(4096, PIECE_CELLS // len(columns))
     for start in range(0, count, step):
         piece = slice(start, start + step)
         X = rows[piece].readings(columns)

@@ -4,10 +4,12 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice
 
 import chardet
 import clevercsv
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
 
@@ -24,7 +26,7 @@ _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
 
-def read_delimited(data: bytes, options: TableOptions) -> tuple[pa.Table, str | None]:
+def read_delimited(data: pa.Buffer, options: TableOptions) -> tuple[pa.Table, str | None]:
     """The columns, as floats where every cell is a plain number, and the decimal mark if known."""
     data = _as_utf8(data, options.encoding)
     lines = _head_lines(data)
@@ -52,31 +54,46 @@ def read_delimited(data: bytes, options: TableOptions) -> tuple[pa.Table, str | 
         and all(row[place] in _NULLS or plain.fullmatch(row[place]) for row in sample)
     ]
     start = len("".join(lines[: ends[header]]).encode())
-    body = _Body(pa.py_buffer(data).slice(start), names, separator, mark or ".")
+    body = _Body(data.slice(start), names, separator, mark or ".")
     try:
         table = body.parse(numeric)
     except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
         table = body.parse([])
     # Spreadsheets write semicolons exactly where the comma is the decimal mark.
-    return table, mark or ("," if separator == ";" and b"." not in data else None)
+    if mark is None and separator == ";" and not any(b"." in block for block in _blocks(data)):
+        mark = ","
+    return table, mark
 
 
-def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
-    encoding = encoding or found["encoding"]
+def _blocks(data: pa.Buffer) -> Iterator[bytes]:
+    view = memoryview(data)
+    return (bytes(view[start : start + _HEAD_BYTES]) for start in range(0, len(view), _HEAD_BYTES))
+
+
+def _as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
+    if encoding is None:
+        telling = next((block for block in _blocks(data) if not block.isascii()), None)
+        sample = telling or data[:4096].to_pybytes()
+        found = chardet.detect(sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        encoding = found["encoding"]
     if encoding is None:
         raise InputError("it is not text, and not named as an Excel or Parquet file")
     try:
-        return data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
+        return (
+            data if encoding in ("ascii", "utf-8") else pa.py_buffer(str(data, encoding).encode())
+        )
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{error}: give its {option('encoding')}") from None
 
 
-def _head_lines(data: bytes) -> list[str]:
-    head = data[:_HEAD_BYTES].decode(errors="ignore")  # the cut may fall inside a character
+def _head_lines(data: pa.Buffer) -> list[str]:
+    # The cut may fall inside a character, of a last line that is then dropped.
+    head = next(_blocks(data), b"").decode(errors="surrogateescape")
     lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS + 1))
     if len(lines) > HEAD_ROWS or len(data) > _HEAD_BYTES:
         lines.pop()
+    if any(re.search("[\udc80-\udcff]", line) for line in lines):
+        raise InputError(f"it is not UTF-8 text: give its {option('encoding')}")
     if len(data) > _HEAD_BYTES and len(lines) < 2:
         require_width(max(map(head.count, ",;\t")) + 1)
         raise InputError(f"its first two lines are past the limit of {_HEAD_BYTES:,} bytes")
@@ -122,10 +139,27 @@ class _Body:
         self.ragged: arrow_csv.InvalidRow | None = None
 
     def parse(self, numeric: list[str]) -> pa.Table:
+        """Numbers go straight into one array: holding them twice would cost more than parsing."""
+        lines = sum(_line_ends(block) for block in _blocks(self.data)) + 1
+        values = np.empty((len(numeric), min(lines, len(self.data) // len(self.names) + 1)))
+        worded = sorted(set(self.names) - set(numeric))
+        text, rows = [], 0
+        for batch in self._batches(numeric):
+            if numeric and len(batch):
+                numbers = batch.select(numeric).to_tensor(null_to_nan=True, row_major=False)
+                values[:, rows : rows + len(batch)] = numbers.to_numpy().T
+            text.append(batch.select(worded))
+            rows += len(batch)
+        columns = dict(zip(numeric, values[:, :rows], strict=True))
+        for name in worded:
+            columns[name] = pa.chunked_array([batch[name] for batch in text], pa.string())
+        return pa.table({name: columns[name] for name in self.names})
+
+    def _batches(self, numeric: list[str]) -> Iterator[pa.RecordBatch]:
         types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numeric, pa.float64())
         block = max(1 << 19, len(self.names) << 11)  # a block that fits the cache parses fastest
         try:
-            return arrow_csv.read_csv(
+            yield from arrow_csv.open_csv(
                 self.data,
                 arrow_csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
                 arrow_csv.ParseOptions(
@@ -150,3 +184,9 @@ class _Body:
             self.ragged = row
             return "error"
         return "skip"
+
+
+def _line_ends(block: bytes) -> int:
+    """At least as many as there are: the bytes from line feed (10) to carriage return (13)."""
+    codes = np.frombuffer(block, np.uint8)
+    return int(np.count_nonzero(codes - 10 <= 3))

@@ -53,7 +53,11 @@ class Sheet:
         """Empty rows, units below the header, and totals below the data."""
         blank = np.ones(self.rows, bool)
         for column in sorted(self.columns.values(), key=is_text):  # numbers are quicker to ask
-            empty = pc.equal(trimmed(column), "") if is_text(column) else column.is_null()
+            empty = (
+                pc.equal(trimmed(column), "")
+                if is_text(column)
+                else column.is_null(nan_is_null=True)
+            )
             blank &= empty.fill_null(True).to_numpy()
             if not blank.any():
                 break
@@ -88,7 +92,7 @@ class Sheet:
 
 
 def _cell(cell: pa.Scalar) -> str:
-    if not cell.is_valid:
+    if pc.is_null(cell, nan_is_null=True).as_py():
         return ""
     return cell.as_py().strip().casefold() if is_text(cell) else "0"
 

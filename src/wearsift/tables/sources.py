@@ -1,5 +1,6 @@
 """Files and frames as Arrow tables with clean names. Cells are not interpreted yet."""
 
+import mmap
 import zipfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require
 from wearsift.tables.options import MAX_BYTES, TableOptions, column_key, option
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PACKED = (".gz", ".bz2", ".zst")
+_PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 
 
 def read_file(path: Path, options: TableOptions) -> tuple[pa.Table, str | None]:
@@ -26,8 +27,8 @@ def read_file(path: Path, options: TableOptions) -> tuple[pa.Table, str | None]:
             return _read_parquet(path, options), options.decimal
         if suffix in _WORKBOOKS:
             return _read_workbook(path, options), options.decimal
-        return read_delimited(_unpacked(path) if suffix in _PACKED else path.read_bytes(), options)
-    except (OSError, pa.ArrowException) as error:
+        return read_delimited(_contents(path), options)
+    except (OSError, UnicodeError, pa.ArrowException) as error:
         raise InputError(getattr(error, "strerror", None) or f"cannot be read: {error}") from None
 
 
@@ -52,11 +53,16 @@ def _require_size(size: int) -> None:
         raise InputError(f"it is past the limit of {MAX_BYTES >> 30} GB a file: split it")
 
 
-def _unpacked(path: Path) -> bytes:
-    with pa.input_stream(path) as stream:
-        data = stream.read(MAX_BYTES + 1)
-    _require_size(len(data))
-    return data
+def _contents(path: Path) -> pa.Buffer:
+    """A plain file is mapped, not copied; a packed one or a pipe is read up to the limit."""
+    with path.open("rb") as file:
+        if (packing := _PACKINGS.get(path.suffix.lower())) is None and path.stat().st_size:
+            return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        stream, data = pa.input_stream(file, compression=packing), bytearray()
+        while block := stream.read(1 << 20):
+            data += block
+            _require_size(len(data))
+    return pa.py_buffer(data)
 
 
 def _read_parquet(path: Path, options: TableOptions) -> pa.Table:
@@ -82,7 +88,10 @@ def _read_workbook(path: Path, options: TableOptions) -> pa.Table:
         if options.sheet is not None:
             require_known("sheet", options.sheet, book.sheet_names)
         chosen = book.sheet_names if options.sheet is None else [options.sheet]
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in chosen}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in chosen
+        }
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"not a workbook, or a damaged one ({error})") from None
     tables = [name for name, rows in sheets.items() if _holds_numbers(rows)] or chosen[:1]
