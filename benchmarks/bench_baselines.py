@@ -9,27 +9,18 @@ from sklearn.preprocessing import StandardScaler
 
 import wearsift
 from benchmarks.harness import Comparison, timed
+from benchmarks.simulated import sensors
 from benchmarks.torch_read import TorchREAD
 
 
-def _rows(count: int, width: int) -> np.ndarray:
-    """Correlated sensors in three operating modes, with 4% of the rows disturbed."""
-    rng = np.random.default_rng(0)
-    drivers = min(max(2, width // 3), 12)
-    modes = rng.normal(size=(3, drivers))[rng.integers(3, size=count)]
-    X = (modes + rng.normal(size=(count, drivers))) @ rng.normal(size=(drivers, width))
-    X += rng.normal(size=X.shape) * 0.5
-    X[: count // 25] += rng.normal(size=(count // 25, width)) * 2
-    return X.astype(np.float32)
-
-
 def _pca_error(X: np.ndarray) -> np.ndarray:
-    pca = decomposition.PCA(0.9 if X.shape[1] > 3 else 2).fit(X)  # all of 3 would leave no error
-    error = X - pca.inverse_transform(pca.transform(X))
+    pca = decomposition.PCA(0.9).fit(X)
+    axes, centred = pca.components_[: X.shape[1] - 1], X - pca.mean_  # all would leave no error
+    error = centred - centred @ axes.T @ axes
     return np.vecdot(error, error)
 
 
-# PyOD's detectors of these names call the same scikit-learn classes, and add work of their own.
+# PyOD's detectors of these names are built on the same scikit-learn classes.
 PEERS = {
     "ocsvm": ("scikit-learn OneClassSVM", lambda X: -svm.OneClassSVM().fit(X).score_samples(X)),
     "iforest": (
@@ -73,8 +64,11 @@ def _against_scikit_learn(method: str, X: np.ndarray, must: float | None) -> Com
     peer_seconds, theirs = timed(lambda: score(StandardScaler().fit_transform(X)), repeats)
     if must and spearmanr(theirs, ours).statistic < 0.995:
         raise AssertionError(f"{method} is not doing its peer's job: {_agreement(theirs, ours)}")
-    work = f"{method} fit and score, {len(X):,} x {X.shape[1]:,}"
-    return Comparison(work, peer, peer_seconds, seconds, must, _agreement(theirs, ours))
+    work, quality = f"{method} fit and score, {len(X):,} x {X.shape[1]:,}", _agreement(theirs, ours)
+    if method == "iforest":  # forests are random, so show how far the peer agrees with itself
+        again = ensemble.IsolationForest(random_state=1).fit(X).score_samples(X)
+        quality += f" (two seeds of the peer: {spearmanr(theirs, -again).statistic:.4f})"
+    return Comparison(work, peer, peer_seconds, seconds, must, quality)
 
 
 def _read_against_torch(X: np.ndarray, must: float | None) -> Comparison:
@@ -85,8 +79,8 @@ def _read_against_torch(X: np.ndarray, must: float | None) -> Comparison:
 
 
 def compare() -> Iterator[Comparison]:
-    yield _read_against_torch(_rows(24_000, 38), must=4)
-    yield _read_against_torch(_rows(24_000, 3), must=None)
-    yield _read_against_torch(_rows(15_000, 170), must=None)
+    yield _read_against_torch(sensors(24_000, 38), must=4)
+    yield _read_against_torch(sensors(24_000, 3), must=None)
+    yield _read_against_torch(sensors(15_000, 170), must=None)
     for method, count, width, must in CASES:
-        yield _against_scikit_learn(method, _rows(count, width), must)
+        yield _against_scikit_learn(method, sensors(count, width), must)

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-3  # libsvm's
 class OCSVM(Detector):
     """A one-class SVM with a Gaussian kernel, fitted on a sample of the rows unless told not to.
 
-    Schölkopf et al. 2001, "Estimating the support of a high-dimensional distribution".
+    Schölkopf et al. 2000, "Support vector method for novelty detection".
     """
 
     nu: Annotated[float, Field(gt=0, le=1)] = 0.5
