@@ -147,6 +147,14 @@ def test_the_ratio_is_measured_on_the_validation_rows_alone():
     assert wearsift.LCAE(**BRIEF).fit(table(10)).lipschitz_ratio_ is None
 
 
+def test_lcae_blames_the_shifted_column():
+    X = table()
+    method = wearsift.LCAE(epochs=2, min_updates=2000).fit(X)
+    assessment = method.assess(X[:9] + 8 * X.std(0) * np.eye(9))
+    assert assessment.contributions.argmax(1).tolist() == list(range(9))
+    np.testing.assert_allclose(assessment.contributions.mean(1), assessment.scores, rtol=1e-5)
+
+
 def test_the_soft_boundary_matches_hand_worked_values():
     np.testing.assert_allclose(
         centre_of(np.array([[0.02, -0.3, -0.1], [0, -0.5, 0]])), [0.1, -0.4, -0.1]

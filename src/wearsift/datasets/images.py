@@ -10,5 +10,5 @@ def resized(images: Iterable[np.ndarray], side: int) -> np.ndarray:
     from PIL import Image
 
     bilinear = Image.Resampling.BILINEAR
-    small = [np.atleast_3d(Image.fromarray(i).resize((side, side), bilinear)) for i in images]
-    return np.array([image.transpose(2, 0, 1) for image in small])
+    small = (np.asarray(Image.fromarray(image).resize((side, side), bilinear)) for image in images)
+    return np.array([np.atleast_3d(image).transpose(2, 0, 1) for image in small])

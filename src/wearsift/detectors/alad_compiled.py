@@ -47,11 +47,11 @@ class CompiledALAD:
     def train(self, batches: Batches, epoch: int) -> None:
         for step in range(len(batches.rows)):
             self.step += 1
-            for player, moved in enumerate((self.critics, self.makers)):
+            for player in (0, 1):
                 own = batches.turn(step, player)
                 x, z = strips(batches.X[batches.rows[own]]), strips(batches.noise[own])
                 self._gradients(x, z, batches.rows.shape[1], critics=not player)
-                for part in moved:
+                for part in self.makers if player else self.critics:
                     self._adam(part)
             for part, average in self.averages.items():
                 average += np.float32(1 - average_decay(self.step)) * (part.flat - average)
@@ -86,7 +86,7 @@ class CompiledALAD:
         zz, back_zz = self.of_zz(joined(stacked(z, z), stacked(z, z_again), latent), count)
 
         shares = (np.arange(half * STRIP) < count).reshape(half, STRIP) / np.float32(count)
-        labels = np.float32([critics, not critics]).reshape(2, 1, 1)
+        labels = np.array([critics, not critics], np.float32).reshape(2, 1, 1)
         for logits in (xz, xx, zz):  # each becomes the gradient of its cross-entropy
             sides = logits.reshape(2, half, -1, STRIP)[:, :, 0]
             sides[...] = (expit(sides) - labels) * shares

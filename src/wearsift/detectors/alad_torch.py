@@ -116,7 +116,7 @@ class Dropout(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return x
-        return x * torch.from_numpy(dropout_mask(*x.shape, self.rate, self.rng)).to(x)
+        return x * torch.from_numpy(dropout_mask(len(x), x.shape[1], self.rate, self.rng)).to(x)
 
 
 def _paired(original: Tensor, again: Tensor) -> Tensor:

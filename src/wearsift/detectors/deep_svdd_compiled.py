@@ -92,7 +92,7 @@ def _loss(
             z[strip, k, place] -= centre[k]
             distance += z[strip, k, place] ** 2
         counts = i < count and not distance <= squared_radius  # NaN counts, and so is noticed
-        outside += distance - squared_radius if counts else 0
+        outside += float(distance) - squared_radius if counts else 0
         distances[i] = distance
         for k in range(len(centre)):
             z[strip, k, place] *= np.float32(2 * weight / count if counts else 0)

@@ -33,7 +33,7 @@ class EarlyStopped(Detector):
     learning_rate: Positive = 2e-4
     device: Device = "cpu"
     backend: Literal["auto", "torch"] = "auto"  # auto: compiled code for tables on the processor
-    bfloat16: bool = False  # train the image networks in mixed precision
+    bfloat16: bool = False  # mixed precision, where torch does the training
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         raise NotImplementedError

@@ -66,6 +66,9 @@ class LCAE(EarlyStopped):
             return network.map(network.scores, X)
         return in_parts(lambda x: np.square(self._rebuilt(x) - x).mean(1), X)
 
+    def _contributions(self, X: np.ndarray) -> np.ndarray:
+        return in_parts(lambda x: np.square(self._rebuilt(x) - x).astype(np.float32), X)
+
     def _rebuilt(self, x: np.ndarray) -> np.ndarray:
         weights = self.outcome_.weights
         rebuilt = dense_output(weights, "decoder", dense_output(weights, "encoder", x))
