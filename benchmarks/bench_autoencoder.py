@@ -1,7 +1,7 @@
 """The autoencoder and its frameworks through `fit` and `anomaly_score`, at equal work."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from unittest.mock import patch
 
@@ -15,7 +15,7 @@ from benchmarks.harness import Comparison, timed
 from benchmarks.simulated import sensors
 from benchmarks.torch_autoencoder import PlainTorch
 
-EPOCHS, BATCH = 30, 128
+EPOCHS, BATCH, SEEDS = 30, 128, 5
 SHAPES = [  # rows, columns, hidden, must; shapes between the three targets get 3/4 of theirs
     (25_000, 16, 8, 20),
     (25_000, 38, 16, 12),
@@ -37,7 +37,9 @@ def _plain_torch(X: np.ndarray, name: str = "ae", **params: object) -> np.ndarra
         return _wearsift(X, name, **params)
 
 
-def _scikit_learn(X: np.ndarray, hidden: int, epochs: int, **_: object) -> np.ndarray:
+def _scikit_learn(
+    X: np.ndarray, hidden: int, epochs: int, random_state: int = 0, **_: object
+) -> np.ndarray:
     X = StandardScaler().fit_transform(X)
     mlp = MLPRegressor(
         hidden_layer_sizes=[hidden],
@@ -45,7 +47,7 @@ def _scikit_learn(X: np.ndarray, hidden: int, epochs: int, **_: object) -> np.nd
         batch_size=BATCH,
         max_iter=epochs,
         n_iter_no_change=epochs,
-        random_state=0,
+        random_state=random_state,
     )
     with warnings.catch_warnings(action="ignore"):
         return np.square(mlp.fit(X, X).predict(X) - X).mean(axis=1)
@@ -66,7 +68,13 @@ def _flops() -> float:
     return 2 * 2048**3 / timed(lambda: square @ square)[0]
 
 
-def _losses(theirs: np.ndarray, ours: np.ndarray) -> str:
+def _over_seeds(run: Callable[..., np.ndarray]) -> tuple[float, list[object]]:
+    """The best time and every result. One seed's loss varies by 10% or more."""
+    runs = [timed(partial(run, random_state=seed), 1) for seed in range(SEEDS)]
+    return min(seconds for seconds, _ in runs), [scores for _, scores in runs]
+
+
+def _losses(theirs: object, ours: object) -> str:
     return f"loss {np.mean(ours) / np.mean(theirs) - 1:+.1%}"
 
 
@@ -77,11 +85,12 @@ def compare() -> Iterator[Comparison]:
     for rows, width, hidden, must in SHAPES:
         X = sensors(rows, width)
         params = {"hidden": hidden, "epochs": EPOCHS, "min_updates": 0}
-        seconds, ours = timed(partial(_wearsift, X, **params), 5)
+        seconds, ours = _over_seeds(partial(_wearsift, X, **params))
         # PyOD is several times slower than the others, so it joins only the three target shapes.
         names = list(PEERS)[: 3 if (rows, width, hidden, must) in SHAPES[:3] else 2]
         peers = {name: timed(partial(PEERS[name], X, **params), 1) for name in names}
         fastest = min(peers, key=lambda name: peers[name][0])
+        peers[fastest] = _over_seeds(partial(PEERS[fastest], X, **params))
         others = ", ".join(f"{n} {peers[n][0] / seconds:.0f}x" for n in names if n != fastest)
         floor = 10 * width * hidden * rows * EPOCHS / flops
         quality = f"{_losses(peers[fastest][1], ours)}; floor {floor:.2g} s; {others}"
