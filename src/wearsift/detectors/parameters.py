@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -30,4 +30,5 @@ def check_parameters(detector: Any) -> None:
 @cache
 def _adapters(method: type) -> dict[str, TypeAdapter]:
     config = ConfigDict(strict=True, arbitrary_types_allowed=True)
-    return {field.name: TypeAdapter(field.type, config=config) for field in fields(method)}
+    hints = get_type_hints(method, include_extras=True)
+    return {field.name: TypeAdapter(hints[field.name], config=config) for field in fields(method)}

@@ -111,7 +111,7 @@ def load_quarters(_: Any, array: Any, offset: Any, stride: Any) -> Lowered:
     def lower(context: Any, builder: Any, _: Any, values: Any) -> Any:
         at = _addresser(context, builder, array, values[0])
         a, b, c, d = (
-            builder.load(at(i, QUARTER), align=4) for i in _every(builder, *values[1:], 4)
+            builder.load(at(i, QUARTER), align=4) for i in _every(builder, values[1], values[2], 4)
         )
         half = range(2 * QUARTER)
         return _pick(builder, _pick(builder, a, b, half), _pick(builder, c, d, half), range(STRIP))

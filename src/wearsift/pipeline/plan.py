@@ -204,7 +204,7 @@ class Plan:
 
     def _method(self, name: str, dataset: str) -> tuple[Method, list[str]]:
         method = self.study.method(name, dataset)
-        paths = [METHODS.get(method.base, method.base), method.params.get("backbone")]
+        paths = [METHODS.get(method.base, method.base), str(method.params.get("backbone"))]
         modules = [re.sub(r"[.:]\w+$", "", path) for path in paths if is_import_path(path)]
         return method, modules + ["wearsift.detectors.imported"] * (method.base not in METHODS)
 

@@ -81,7 +81,7 @@ class Rules:
             job = self._job(step, wildcards)
             files, stale = [need.output for need in job.needs.values()], job.state() is False
             if step == "prepare" and (path := job.where["path"]) and not Path(path).exists():
-                folder = self.study.sources[wildcards.dataset].folder
+                folder = str(self.study.sources[wildcards.dataset].folder)
                 files.append(self.plan.download(folder).output)
             if step == "download":
                 stale = True  # it is asked for only when the folder is absent
