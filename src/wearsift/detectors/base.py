@@ -33,6 +33,7 @@ class Training:
     faults: np.ndarray  # True for a known fault; all False unless the method is informed
     validation: np.ndarray | None  # prepared like X
     rng: np.random.Generator
+    fleet: Fleet | None = None  # the assets again, with their names and rows
 
 
 @dataclass
@@ -59,6 +60,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
 
     informed: ClassVar[bool] = False  # reads known faults from `y`
     takes_images: ClassVar[bool] = False  # otherwise images are flattened
+    takes_gaps: ClassVar[bool] = False  # missing cells reach it as NaN, not as medians
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
 
     conditions: list[str | int] | tuple[str | int, ...] | None = None  # columns, by name or number
@@ -78,14 +80,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
 
     def _contributions(self, X: np.ndarray) -> np.ndarray:
         """Blame per sensor. By default, the squared gap to the nearest row judged normal."""
-        spread = self.examples_.std(axis=0, dtype=float)
-        unit = np.where(spread > 1e-6 * spread.max(), spread, 1)
-        examples, blame = self.examples_ / unit, np.empty(X.shape, np.float32)
-        for start in range(0, len(X), _BLOCK):
-            rows = X[start : start + _BLOCK] / unit
-            nearest = ((examples**2).sum(axis=1) - 2 * rows @ examples.T).argmin(axis=1)
-            blame[start : start + _BLOCK] = np.minimum((rows - examples[nearest]) ** 2, 1e30)
-        return blame
+        return np.square(X - self._nearest_examples(X))
 
     def _assess(
         self, X: np.ndarray, fleet: Fleet | None, explain: bool
@@ -126,6 +121,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             faults=faults,
             validation=None if validation is None else self._prepared(self._validated(validation)),
             rng=np.random.default_rng(self.random_state),
+            fleet=fleet,
         )
         own_scores = self._fit(training)
         plain = training.X if own_scores is None else thinned(training.X, _BLOCK)
@@ -134,7 +130,8 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         self.offset_ = -float(np.quantile(scores, 1 - self.contamination))
         if self.steps_ is not None:
             some = thinned(np.arange(len(plain)), _EXAMPLES)
-            self.examples_ = plain[some[np.argsort(scores[some])[: len(some) * 3 // 4 + 1]]]
+            normal = some[np.argsort(scores[some])[: len(some) * 3 // 4 + 1]]
+            self.examples_ = np.nan_to_num(plain[normal])
         return self
 
     def anomaly_score(self, X: ArrayLike, *, assets: ArrayLike | None = None) -> np.ndarray:
@@ -214,11 +211,18 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                 baseline=self.baseline,
                 scaler=self.scaler,
                 span=self.smoothing,
+                keep_gaps=self.takes_gaps,
             )
         return rows
 
     def _prepared(self, rows: np.ndarray, fleet: Fleet | None = None) -> np.ndarray:
         return rows if self.steps_ is None else self.steps_.apply(rows, fleet)
+
+    def _nearest_examples(self, X: np.ndarray) -> np.ndarray:
+        half_lengths = np.square(self.examples_).sum(axis=1) / 2
+        blocks = (X[start : start + 1024] for start in range(0, len(X), 1024))
+        nearest = [(rows @ self.examples_.T - half_lengths).argmax(axis=1) for rows in blocks]
+        return self.examples_[np.concatenate(nearest)]
 
     def _finite(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():

@@ -1,38 +1,245 @@
-"""The default detector."""
+"""The default detector: no labels and no tuning, for tables, fault events and slow wear alike."""
 
-from typing import ClassVar
+from collections.abc import Iterator
+from typing import Any, ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import Count, Natural
+from wearsift.detectors.sift_faults import Likeness, Signature
+from wearsift.detectors.sift_neighbours import Neighbours
+from wearsift.detectors.sift_residuals import Residuals, confirm, healthy_level, size
+from wearsift.detectors.sift_wear import Wear
+from wearsift.kernels.jit import compiled
+from wearsift.preprocessing.fleet import Fleet
+from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.smoothing import smooth
+
+_SAMPLE = 4096  # rows that the views are fitted on
+_BLOCK = 8192  # rows scored at a time
+_TYPICAL = 4  # about the score of a typical healthy row; a unit more is a deviation more
+_SUSPECT = 3.5  # deviations
+_GLARING = 9  # a score that counts even where wear or known faults lead
+# The share of rows that the signature is learned from. In a series, a hundredth is one event.
+_WORST_OF_TABLE, _WORST_OF_SERIES = 0.01, 0.05
+_SIGNATURE_WEIGHT = 0.7
 
 
 class Sift(Detector):
-    """Distance to the nearest rows in small random bags, on a robust scale."""
+    """Distance from the rows that look normal, broken relations between sensors, and slow wear.
+
+    This project's own method: docs/sift.md explains it. After `fit`, `suspect_` marks the training
+    rows that look faulty, and `contamination_` is their share.
+    """
 
     uses_conditions: ClassVar[bool] = True
+    takes_gaps: ClassVar[bool] = True
 
     baseline: Natural = 20
     scaler: str = "arcsinh"
-    smoothing: Count = 5
+    memory: Count = 16  # the span over which an asset's evidence is averaged
 
     def _fit(self, training: Training) -> np.ndarray:
-        X = training.X
-        picks = [training.rng.permutation(len(X))[:64] for _ in range(8)]
-        self.bags_ = X[np.array(picks)]
-        scores = self._score(X)
-        centre = np.median(scores)
-        self.suspect_ = scores > centre + 3 * 1.4826 * np.median(np.abs(scores - centre))
+        X, fleet, rng = training.X, training.fleet, training.rng
+        self.span_ = 1 if fleet is None else self.memory
+        self.wear_ = Wear.fit(X, fleet, self.steps_)
+        candidates = np.arange(len(X)) if fleet is None else fleet.order
+        if fleet is not None and self.wear_ is not None:
+            candidates = np.concatenate([rows[: len(rows) // 2 + 1] for rows in fleet.rows])
+
+        numbers = thinned(candidates, _SAMPLE)
+        sample = np.nan_to_num(X[numbers])
+        self.neighbours_ = Neighbours.fit(sample, numbers, rng)
+        nearest = np.argsort(self.neighbours_.distances(sample), kind="stable")
+        linear = self._linear(X[numbers])
+        self.residuals_ = Residuals.fit(linear, nearest[: len(sample) * 3 // 4], self.span_, rng)
+        self.units_ = np.maximum(np.nan_to_num(linear).std(axis=0), 1)
+
+        X = self._completed(X)
+        blocks = [self._views(X[rows], part, rows.start)[0] for rows, part in _blocks(X, fleet)]
+        views = np.concatenate(blocks, axis=1)
+        self.levels_ = np.array(
+            [healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
+        )
+        # Residuals that are not trusted count only beyond nearly all that the history showed.
+        beyond = np.quantile(views[1], 0.999) - self.levels_[1] @ (1, 2)
+        self.levels_[1, 0] += (1 - self._trust) * max(0, beyond)
+        scores = self._portions(views, fleet).sum(axis=0)
+
+        self.signature_: Signature | None = None
+        if self.wear_ is None and self._trust < 1:
+            share = _WORST_OF_TABLE if fleet is None else _WORST_OF_SERIES
+            self.signature_ = Signature.fit(X, scores, X[numbers], share)
+            lean = self._averaged(self.signature_.apply(X), fleet, "signature")
+            weight = _SIGNATURE_WEIGHT * self.signature_.coherence * (1 - self._trust)
+            self.onset_ = float(np.median(lean) + lean.std())
+            self.slope_ = float(weight * scores.std() / (lean.std() + 1e-12))
+            scores += self.slope_ * np.maximum(lean - self.onset_, 0)
+        return self._marked(scores)
+
+    def _score(self, X: np.ndarray) -> np.ndarray:
+        return self._assess(X, None, explain=False)[0]
+
+    def _assess(
+        self, X: np.ndarray, fleet: Fleet | None, explain: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        scores = np.empty(len(X))
+        contributions = np.zeros(X.shape, np.float32) if explain else None
+        for rows, part in _blocks(X, fleet if self.span_ > 1 or self.wear_ else None):
+            block = self._completed(X[rows])
+            views, errors, drift = self._views(block, part, None)
+            portions = self._portions(views, part)
+            if self.signature_ is not None:
+                lean = self._averaged(self.signature_.apply(block), part, "signature")
+                portions[0] += self.slope_ * np.maximum(lean - self.onset_, 0)
+            scores[rows] = portions.sum(axis=0)
+            if contributions is not None:
+                gaps = np.sqrt(self._averaged(self._contributions(block), part, "gaps"))
+                for portion, deviations in zip(portions, (gaps, errors, drift), strict=True):
+                    if deviations is not None:
+                        _share_out(portion, deviations, contributions[rows])
+        return scores, contributions
+
+    def _views(
+        self, X: np.ndarray, fleet: Fleet | None, first: int | None
+    ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
+        """Each row's log distance, log residual and wear; then the last two by sensor.
+
+        `first` is the training row that X begins with, so that it is judged out of sample.
+        """
+        views, errors, drift = np.zeros((3, len(X))), None, None
+        now = self.neighbours_.distances(X, first)
+        lately = self._averaged(now, fleet, "distance")
+        # In light-tailed data one calm row shows that a fault is over. Elsewhere it does not.
+        views[0] = np.log(lately - self._trust * np.maximum(lately - now, 0))
+        if self.residuals_ is not None:
+            current = self.residuals_.apply(self._linear(X))
+            errors = self._averaged(current, fleet, "residuals")
+            errors = confirm(errors, current, self._settled(len(X), fleet))
+            views[1] = np.log(size(errors) / (1 if first is None else self.residuals_.optimism))
+        if self.wear_ is not None:
+            views[2], drift = self.wear_.apply(X, fleet)
+        return views, errors, drift
+
+    def _portions(self, views: np.ndarray, fleet: Fleet | None) -> np.ndarray:
+        """How much of each row's score comes from each view."""
+        distance, residual = (views[:2] - self.levels_[:, :1]) / self.levels_[:, 1:]
+        distance *= self._settled(len(distance), fleet) ** self._trust
+        if self.residuals_ is None:
+            residual[:] = -np.inf
+        either = np.logaddexp(distance, residual)  # a soft maximum
+        sudden = np.logaddexp(either + _TYPICAL, 0)
+        if self.wear_ is not None:
+            sudden = np.maximum(sudden - _GLARING, 0)
+        share = np.exp(distance - either)
+        return np.array([sudden * share, sudden * (1 - share), views[2]])
+
+    def _contributions(self, X: np.ndarray) -> np.ndarray:
+        """Gaps to the nearest normal row. The scores' compression would hide the largest."""
+        gaps = (self._linear(X) - self._linear(self._nearest_examples(X))) / (10 * self.units_)
+        return np.square(np.arcsinh(gaps, out=gaps), out=gaps)
+
+    def _marked(self, scores: np.ndarray) -> np.ndarray:
+        centre, spread = healthy_level(scores)
+        self.suspect_ = scores > centre + _SUSPECT * spread
         self.contamination_ = float(self.suspect_.mean())
         return scores
 
-    def _score(self, X: np.ndarray) -> np.ndarray:
-        return np.mean([np.sort(cdist(X, bag))[:, :8].mean(axis=1) for bag in self.bags_], axis=0)
+    def summary(self) -> dict[str, Any]:
+        return {
+            "contamination": self.contamination_,
+            "wearing": self.wear_ is not None,
+            "residual_trust": self._trust,
+        }
+
+    @property
+    def _trust(self) -> float:
+        return 0.0 if self.residuals_ is None else self.residuals_.trust
+
+    def _averaged(self, values: np.ndarray, fleet: Fleet | None, key: str) -> np.ndarray:
+        if fleet is None:
+            return values
+        return smooth(values.reshape(len(values), -1), fleet, self.span_, key).reshape(values.shape)
+
+    def _settled(self, rows: int, fleet: Fleet | None) -> np.ndarray:
+        """The noise of a full average over that of each row's: an asset's first rows count less."""
+        age = np.zeros(rows) if fleet is None else fleet.age
+        return np.sqrt(np.minimum((age + 1) / self.span_, 1))
+
+    def _linear(self, X: np.ndarray) -> np.ndarray:
+        return np.sinh(X) if self.scaler == "arcsinh" else X
+
+    def _completed(self, X: np.ndarray) -> np.ndarray:
+        """A missing cell takes what the other sensors predict, or else its median."""
+        if not np.isnan(X.min()):
+            return X
+        if self.residuals_ is None:
+            return np.nan_to_num(X)
+        predicted = self.residuals_.completed(self._linear(X))
+        if self.scaler == "arcsinh":
+            np.arcsinh(predicted, out=predicted)
+        return np.where(np.isnan(X), predicted, X)
 
 
 class SiftInformed(Sift):
-    """Sift, shown a few known faults."""
+    """Sift, plus each row's likeness to a few known faults. With none, it is Sift."""
 
     informed: ClassVar[bool] = True
+
+    def _fit(self, training: Training) -> np.ndarray:
+        self.likenesses_: list[Likeness] = []
+        scores, known = super()._fit(training), training.faults
+        if known.all() or not known.any():
+            return scores
+        X = self._completed(training.X)
+        sample = thinned(np.flatnonzero(~known), _SAMPLE)
+        self.likenesses_ = Likeness.views(X, np.flatnonzero(known), sample, training.rng)
+        # The label-free score counts as far as it ranks the known faults above other rows.
+        ranks = np.searchsorted(np.sort(scores[sample]), scores[known]) / len(sample)
+        self.agreement_ = max(0.0, 2 * float(ranks.mean()) - 1)
+        likeness = self._likeness(X, training.fleet, 0)
+        confidence = min(1, np.log1p(known.sum()) / 4)
+        self.usual_ = np.median(likeness, axis=0)
+        self.weights_ = confidence * np.resize([0.75, 0.25], 4) / (likeness.std(axis=0) + 1e-12)
+        return self._marked(self._informed(scores, likeness))
+
+    def _assess(
+        self, X: np.ndarray, fleet: Fleet | None, explain: bool
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        scores, contributions = super()._assess(X, fleet, explain)
+        if not self.likenesses_:
+            return scores, contributions
+        informed = self._informed(scores, self._likeness(self._completed(X), fleet, None))
+        if contributions is not None:
+            blame, contributions = np.sqrt(contributions), np.zeros_like(contributions)
+            _share_out(informed, blame, contributions)
+        return informed, contributions
+
+    def _likeness(self, X: np.ndarray, fleet: Fleet | None, first: int | None) -> np.ndarray:
+        likeness = np.hstack([view.apply(X, first) for view in self.likenesses_])
+        span = self.span_ if self.wear_ is None else self.wear_.span
+        return likeness if fleet is None else smooth(likeness, fleet, span, "likeness")
+
+    def _informed(self, scores: np.ndarray, likeness: np.ndarray) -> np.ndarray:
+        unaided = self.agreement_ * scores
+        unaided += (1 - self.agreement_) * (_TYPICAL + np.maximum(scores - _GLARING, 0))
+        return np.logaddexp(unaided + ((likeness - self.usual_) * self.weights_).sum(axis=1), 0)
+
+
+def _blocks(X: np.ndarray, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:
+    for start in range(0, len(X), _BLOCK):
+        rows = slice(start, start + _BLOCK)
+        yield rows, None if fleet is None else fleet.part(rows)
+
+
+@compiled
+def _share_out(portion: np.ndarray, deviations: np.ndarray, contributions: np.ndarray) -> None:
+    """Add each row's portion to its sensors, in proportion to their squared deviations."""
+    for i in range(len(portion)):
+        total = 0.0
+        for j in range(deviations.shape[1]):
+            total += np.float64(deviations[i, j]) ** 2 + 1e-30
+        factor = portion[i] / total
+        for j in range(deviations.shape[1]):
+            contributions[i, j] += factor * (np.float64(deviations[i, j]) ** 2 + 1e-30)

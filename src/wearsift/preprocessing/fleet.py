@@ -58,8 +58,16 @@ class Fleet:
             seen[asset] += len(rows)
         return age
 
+    def part(self, rows: slice) -> "Fleet":
+        """Some of the rows, sharing this batch's memories. Work through the parts in order."""
+        part = Fleet(self.numbers[rows], self.names, self.earlier, self.memories)
+        part.age = self.age[rows]
+        return part
+
     def memory(self, key: str, *shape: int) -> np.ndarray:
         """An array per asset, as the last call left it: zeros for an asset not met before."""
+        if key in self.memories:
+            return self.memories[key]
         memory = self.memories[key] = np.zeros((len(self.names), *shape))
         for asset, name in enumerate(self.names):
             if name in self.earlier:

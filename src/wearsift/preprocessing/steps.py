@@ -18,6 +18,7 @@ class Steps(Stored):
     baselines: Baselines | None
     scaling: Scaling
     span: float
+    keep_gaps: bool
 
     @classmethod
     def fit_apply(
@@ -29,6 +30,7 @@ class Steps(Stored):
         baseline: int,
         scaler: str,
         span: float,
+        keep_gaps: bool,
     ) -> tuple["Steps", np.ndarray]:
         """The fitted steps and the prepared rows. Baselines and smoothing need assets."""
         regimes = baselines = None
@@ -38,7 +40,8 @@ class Steps(Stored):
         if baseline and fleet is not None:
             baselines = Baselines.fit(X, fleet, baseline)
             X = baselines.apply(X, fleet)
-        steps = cls(regimes, baselines, Scaling.fit(X, scaler), 1 if fleet is None else span)
+        span = 1 if fleet is None else span
+        steps = cls(regimes, baselines, Scaling.fit(X, scaler), span, keep_gaps)
         return steps, steps._scaled_and_smoothed(X, fleet)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
@@ -54,5 +57,9 @@ class Steps(Stored):
         return unsettled if self.baselines is None else unsettled | self.baselines.learning(fleet)
 
     def _scaled_and_smoothed(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
-        X = self.scaling.apply(X)
-        return X if fleet is None or self.span == 1 else smooth(X, fleet, self.span)
+        scaled = self.scaling.apply(X)
+        if fleet is not None and self.span > 1:
+            scaled = smooth(scaled, fleet, self.span)
+        if self.keep_gaps and np.isnan(X.min()):
+            scaled[np.isnan(X)] = np.nan
+        return scaled

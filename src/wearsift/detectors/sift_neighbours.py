@@ -1,0 +1,195 @@
+"""Sift's first question: how far is this row from the rows that look normal?"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+from scipy.linalg import solve_triangular
+
+from wearsift.kernels.jit import compiled
+from wearsift.kernels.layers import LINEAR, activations, forward, gather, padded
+from wearsift.kernels.simd import LANES, STRIP, load, splat, store, strip
+from wearsift.kernels.threads import in_threads
+from wearsift.storage import Stored
+
+_BAGS = 6
+_MOST_CONTRAST = 10
+_PIECE = 2048  # rows for one thread
+_FAR = 1e30
+
+
+@dataclass
+class Bags(Stored):
+    """Mean distance to the nearest rows of a few small random bags.
+
+    A group of rows can vouch for itself only if it fills `nearest` places in a bag.
+    """
+
+    rows: np.ndarray  # bags x rows x columns
+    numbers: np.ndarray  # bags x rows: which training rows these are
+    nearest: int
+    manhattan: bool
+
+    @classmethod
+    def draw(
+        cls,
+        X: np.ndarray,
+        numbers: np.ndarray,
+        rng: np.random.Generator,
+        *,
+        size: int,
+        nearest: int,
+        manhattan: bool = False,
+    ) -> "Bags":
+        fitting = min(size, len(X))
+        # Bags overlap as little as they can.
+        rounds = -(-_BAGS // (len(X) // fitting))
+        usable = len(X) // fitting * fitting
+        dealt = np.concatenate([rng.permutation(len(X))[:usable] for _ in range(rounds)])
+        picks = dealt.reshape(-1, fitting)[:_BAGS]
+        return cls(X[picks], numbers[picks], max(1, nearest * fitting // size), manhattan)
+
+    def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
+        """`first` is the training row that X begins with, if any: no row is its own neighbour."""
+        own = np.full_like(self.numbers, -1)
+        if first is not None and self.rows.shape[1] > self.nearest:
+            own = self.numbers - first
+        return _mean_nearest(X, self.rows, own, self.nearest, self.manhattan)
+
+    def check_loaded(self) -> None:
+        if self.rows.shape[:-1] != self.numbers.shape or not 0 < self.nearest <= self.rows.shape[1]:
+            raise ValueError("a bag's shapes disagree")
+
+
+@dataclass
+class Neighbours(Stored):
+    """Three distances, joined by a weighted geometric mean."""
+
+    whitening: np.ndarray
+    core: Bags  # the densest half, sensor by sensor: holds when faults are many
+    correlation: Bags  # the same half, whitened: sees readings that do not go together
+    local: Bags  # nearly all rows, whitened: respects small normal modes
+    core_weight: float
+    floor: float  # keeps the logarithm finite where rows repeat exactly
+
+    @classmethod
+    def fit(cls, X: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> "Neighbours":
+        """X is a sample of the training rows, and `numbers` says which."""
+        survey = Bags.draw(X, np.arange(len(X)), rng, size=32, nearest=8)
+        sparsity = survey.distances(X, 0)
+        densest = np.argsort(sparsity, kind="stable")
+        half, most = densest[: len(X) // 2 + 1], densest[: len(X) * 9 // 10 + 1]
+        central = np.argsort(np.abs(X).sum(axis=1), kind="stable")[: len(X) // 2 + 1]
+        matrix = whitening(X[central])
+        white = transformed(X, matrix)
+        # A second normal mode is about as dense as the first. Where the outer rows are far
+        # sparser than the inner ones they are faults, and only the core can be trusted.
+        floor = 0.01 * float(sparsity.mean()) / X.shape[1] ** 0.5 + 1e-6
+        inner, outer = np.quantile(sparsity, [0.25, 0.75]) + floor
+        weight = np.log(min(outer / inner, _MOST_CONTRAST)) ** 2
+        return cls(
+            matrix,
+            core=Bags.draw(X[half], numbers[half], rng, size=32, nearest=4, manhattan=True),
+            correlation=Bags.draw(white[half], numbers[half], rng, size=32, nearest=4),
+            local=Bags.draw(white[most], numbers[most], rng, size=96, nearest=4),
+            core_weight=float(weight / (1 + weight)),
+            floor=floor,
+        )
+
+    def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
+        def piece(start: int) -> np.ndarray:
+            return self._joined(X[start : start + _PIECE], None if first is None else first + start)
+
+        return np.concatenate(in_threads(piece, range(0, len(X), _PIECE)))
+
+    def _joined(self, X: np.ndarray, first: int | None) -> np.ndarray:
+        white = transformed(X, self.whitening)
+        core = self.core.distances(X, first) + self.floor
+        correlation = self.correlation.distances(white, first) + self.floor
+        local = self.local.distances(white, first) + self.floor
+        return core**self.core_weight * (correlation * local) ** ((1 - self.core_weight) / 2)
+
+
+def whitening(X: np.ndarray, shrinkage: float = 0.5) -> np.ndarray:
+    """The matrix that whitens X, once `shrinkage` of its mean variance is added to all."""
+    centred = X - X.mean(axis=0, dtype=float)
+    covariance = centred.T @ centred / len(X)
+    variance = max(covariance.trace() / len(covariance), 1e-3)
+    identity = np.eye(len(covariance))
+    root = np.linalg.cholesky(covariance / variance + shrinkage * identity)
+    return solve_triangular(root, identity, lower=True).astype(np.float32, order="C")
+
+
+@compiled
+def transformed(X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """X @ matrix.T for a square matrix. Unlike BLAS, it rounds a row alike in any batch."""
+    rows, width = X.shape
+    if matrix.shape != (width, width):
+        raise ValueError("the matrix is for other columns")
+    weights = np.zeros((padded(width), padded(width)), np.float32)
+    for j in range(width):
+        for k in range(width):
+            weights[j, k] = matrix[j, k]
+    bias, out = np.zeros(len(weights), np.float32), np.empty_like(X)
+    x, y = activations(STRIP, width), activations(STRIP, width)
+    numbers, starts = np.arange(rows), np.empty(LANES, np.int64)
+    for first in range(0, rows, STRIP):
+        gather(X, numbers[first : first + STRIP], x, starts)
+        forward(weights, bias, x, y, LINEAR)
+        for i in range(min(STRIP, rows - first)):
+            for j in range(width):
+                out[first + i, j] = y[0, j, i]
+    return out
+
+
+@intrinsic
+def _ordered(_: Any, a: Any, b: Any) -> Any:
+    """The smaller and the larger of two strips, lane by lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, pair: Any) -> Any:
+        ends = [builder.select(builder.fcmp_ordered(sign, *pair), *pair) for sign in "<>"]
+        return context.make_tuple(builder, signature.return_type, ends)
+
+    return types.UniTuple(strip, 2)(strip, strip), lower
+
+
+@compiled
+def _mean_nearest(
+    X: np.ndarray, bags: np.ndarray, own: np.ndarray, nearest: int, manhattan: bool
+) -> np.ndarray:
+    rows, width = X.shape
+    if bags.shape[2] != width:
+        raise ValueError("the bags are for other columns")
+    x, best = activations(STRIP, width), activations(STRIP, nearest)
+    handicap = np.zeros(STRIP, np.float32)
+    numbers, starts = np.arange(rows), np.empty(LANES, np.int64)
+    total = np.zeros(rows + STRIP)
+    for first in range(0, rows, STRIP):
+        gather(X, numbers[first : first + STRIP], x, starts)
+        for bag in range(len(bags)):
+            for place in range(nearest):
+                store(best, place * STRIP, splat(_FAR))
+            for member in range(bags.shape[1]):
+                distance, lane = splat(0), own[bag, member] - first
+                if 0 <= lane < STRIP:
+                    handicap[lane] = _FAR
+                    distance = load(handicap, 0)
+                    handicap[lane] = 0
+                if manhattan:
+                    for j in range(width):
+                        low, high = _ordered(load(x, j * STRIP), splat(bags[bag, member, j]))
+                        distance += high - low
+                else:
+                    for j in range(width):
+                        gap = load(x, j * STRIP) - splat(bags[bag, member, j])
+                        distance += gap * gap
+                for place in range(nearest):  # an insertion sort with no branches
+                    kept, distance = _ordered(load(best, place * STRIP), distance)
+                    store(best, place * STRIP, kept)
+            sums = total[first : first + STRIP]
+            for place in range(nearest):
+                for i in range(STRIP):
+                    sums[i] += best[0, place, i] if manhattan else np.sqrt(best[0, place, i])
+    return total[:rows] / (len(bags) * nearest)
