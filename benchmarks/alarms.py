@@ -52,9 +52,9 @@ def simulated(_: Path) -> Iterator[str]:
                 results.append([alarm[0], quiet, alarm[1], monitor.history_.faulty_share])
             false, quiet, found, share = np.mean(results, axis=0)
             yield (
-                f"{faulty:.0%} faulty history, conditions {conditions}: {false:.3%} of healthy rows "
-                f"alarm ({quiet:.3%} with no fault near; budget {monitor.budget:.2%}); {found:.1%} "
-                f"of fault rows alarm; {share:.1%} of the history is suspect"
+                f"{faulty:.0%} faulty history, conditions {conditions}: {false:.3%} of healthy "
+                f"rows alarm ({quiet:.3%} with no fault near; budget {monitor.budget:.2%}); "
+                f"{found:.1%} of fault rows alarm; {share:.1%} of the history is suspect"
             )
 
 
@@ -73,8 +73,8 @@ def smd(data: Path) -> Iterator[str]:
             events.append(_judge(rows.iloc[start:stop], set(sensors.split(","))))
     alarmed, first, any_of_three, chance = np.nanmean(events, axis=0)
     yield (
-        f"{len(false)} machines, {len(events)} events: {alarmed:.1%} alarm; at their peak the first "
-        f"sensor is a labelled one in {first:.1%} (chance {chance:.1%}), one of the top three in "
+        f"{len(false)} machines, {len(events)} events: {alarmed:.1%} alarm; at their peak the "
+        f"first sensor is labelled in {first:.1%} (chance {chance:.1%}), one of the top three in "
         f"{any_of_three:.1%}; {np.mean(false):.1%} of the rows labelled normal alarm"
     )
 

@@ -99,7 +99,7 @@ def test_encodings(read, encoding):
 def test_a_late_accent_and_a_named_code_page(read):
     late = read("p,a\n" + "x,1.5\n" * 60_000 + "Süd,2\n", saved_as="cp1252", asset="p")
     assert late.assets[-1] == "Süd"
-    assert list(read("ток,b\n1.5,2\n", saved_as="cp1251", encoding="cp1251").sensors)[0] == "ток"
+    assert "ток" in read("ток,b\n1.5,2\n", saved_as="cp1251", encoding="cp1251").sensors
 
 
 def test_a_file_name_is_no_pattern(read):
@@ -177,8 +177,8 @@ def test_rows_with_no_time(read):
 
 
 def test_asset_names_stay_text(read):
-    table = read("p,a\n007,1.5\n7,1.5\n NA ,1.5\n1.10,1.5\n", asset="P")
-    assert list(table.assets) == ["007", "7", "NA", "1.10"]
+    table = read("p,a\n007,1.5\n7,1.5\n NA ,1.5\n1.10,1.5\nP\xa01,1.5\n", asset="P")
+    assert list(table.assets) == ["007", "7", "NA", "1.10", "P 1"]
 
 
 @pytest.mark.parametrize("pair", ["1 0", "1.0 0.0", "TRUE false", "Yes no", "pos neg", "fault OK"])

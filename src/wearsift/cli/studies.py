@@ -48,7 +48,8 @@ def compare(
     from wearsift.tables import read_table
 
     name = re.sub(r"\W+", "-", file.stem).strip("-") or "table"
-    study = {"results": str(output), "datasets": [name], "methods": split([methods])}
+    study: dict[str, Any] = {"results": str(output), "datasets": [name]}
+    study |= {"methods": split([methods])}
     study |= {"trials": trials, "folds": folds, "seed": seed, "keep": [], "controls": []}
     study |= {"tables": {name: {"path": str(file), **table}}}
     Study.checked(study)

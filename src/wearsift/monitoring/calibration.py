@@ -12,7 +12,8 @@ from wearsift.storage import Stored
 _z = NormalDist().inv_cdf
 _CLIP = 3.0  # rows further out than this many deviations are not judged normal
 _FLANK = 0.15  # the curve goes through this quantile, the median, and the mirror quantile
-_MOST_SKEW = 0.5
+_ROWS_PER_FREEDOM = 20  # neighbouring scores are alike, and quantiles use rows less well than means
+_MOST_SKEW = 0.3  # more is taken for faults that are too mild to clip
 
 
 @dataclass
@@ -22,37 +23,30 @@ class Calibration(Stored):
     centre: float
     spread: float
     skew: float
+    rows: int  # that it was fitted to
 
     @classmethod
     def fit(cls, scores: np.ndarray, contamination: float | None = None) -> "Calibration":
-        """Fit the curve, leave out the rows beyond its reach, and repeat until it settles."""
-        ordered = np.sort(scores)
-        normal = max(2, round(len(ordered) * (1 - (contamination or 0))))
-        for _ in range(100):
-            curve = cls._through(ordered[:normal])
-            within = int(ordered.searchsorted(curve.at(_CLIP), side="right"))
-            if within == normal or contamination == 0:
-                break
-            normal = within
-        return curve
-
-    @classmethod
-    def _through(cls, ordered: np.ndarray) -> "Calibration":
+        """Fit the curve to the scores judged normal."""
+        ordered = _judged_normal(np.sort(scores), contamination)
         places = np.array([_FLANK, 0.5, 1 - _FLANK]) * (len(ordered) - 1)
         low, centre, high = np.interp(places, np.arange(len(ordered)), ordered).tolist()
         z = _z(1 - _FLANK)
         if not low < centre < high:  # most rows are alike, as with switches and counters
-            return cls(centre, max(float(ordered.std()), 1e-6 * abs(centre), 1e-12), 0.0)
+            return cls(
+                centre, max(float(ordered.std()), 1e-6 * abs(centre), 1e-12), 0.0, len(ordered)
+            )
         skew = float(np.clip(np.log((high - centre) / (centre - low)) / z, 0, _MOST_SKEW))
-        return cls(centre, (high - low) / (_stretched(z, skew) - _stretched(-z, skew)), skew)
-
-    def at(self, deviations: float) -> float:
-        return self.centre + self.spread * _stretched(deviations, self.skew)
+        spread = (high - low) / (_stretched(z, skew) - _stretched(-z, skew))
+        return cls(centre, spread, skew, len(ordered))
 
     def threshold(self, budget: float) -> float:
         """The score that this share of healthy rows exceeds."""
         require_budget(budget)
-        return self.at(-_z(budget))
+        # A curve from few rows is itself in doubt. This is the first term of Student's t.
+        z, freedom = -_z(budget), max(3, self.rows / _ROWS_PER_FREEDOM)
+        z *= 1 + (z * z + 1) / (4 * freedom)
+        return self.centre + self.spread * _stretched(z, self.skew)
 
     def health(self, scores: np.ndarray, threshold: float) -> np.ndarray:
         """100 up to the usual healthy score, 50 at the threshold, 20 at twice that distance."""
@@ -60,8 +54,25 @@ class Calibration(Stored):
         return 100 / (1 + excess**2)
 
     def check_loaded(self) -> None:
-        if not (isfinite(self.centre + self.spread) and self.spread > 0 and 0 <= self.skew <= 1):
+        if not (
+            isfinite(self.centre + self.spread + self.rows)
+            and self.spread > 0
+            and 0 <= self.skew <= 1
+        ):
             raise ValueError("its threshold is not a number")
+
+
+def _judged_normal(ordered: np.ndarray, contamination: float | None) -> np.ndarray:
+    """Clip at the median plus a few robust deviations, again and again until nothing changes."""
+    count = max(2, round(len(ordered) * (1 - (contamination or 0))))
+    for _ in range(100 if contamination != 0 else 0):
+        some = ordered[: count : 1 + count // 50_000]
+        centre = np.median(some)
+        deviation = np.median(np.abs(some - centre)) / _z(0.75) or some.std()
+        before, count = count, int(ordered.searchsorted(centre + _CLIP * deviation, side="right"))
+        if count == before:
+            break
+    return ordered[:count]
 
 
 def require_budget(budget: float) -> None:

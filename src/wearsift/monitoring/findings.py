@@ -78,6 +78,8 @@ def fleet_frame(
     status = [0 if state.event else 1 if events[name] else 2 for name, state in states.items()]
     scores = np.array([state.score for state in states.values()])
 
+    since = [state.event.start if state.event else None for state in states.values()]
+
     def per_asset(owners: np.ndarray) -> np.ndarray:
         counts = pd.Series(np.bincount(owners, minlength=len(rows.names)), rows.names)
         return counts.reindex(list(states), fill_value=0).to_numpy()
@@ -88,7 +90,7 @@ def fleet_frame(
             "status": np.array(_STATUSES)[status],
             "health": calibration.health(scores, threshold).round(1),
             "score": scores,
-            "since": as_times([s.event and s.event.start for s in states.values()], rows.clock),
+            "since": as_times(since, rows.clock),
             "sensors": [named(causes[n].blame, sensors) if n in causes else "" for n in states],
             "events": [events[name] for name in states],
             "alarm_rows": per_asset(rows.owners[run.alarm]),
@@ -96,4 +98,4 @@ def fleet_frame(
             "last_time": as_times([state.time for state in states.values()], rows.clock),
         }
     )
-    return fleet.iloc[np.lexsort((-scores, status))].reset_index(drop=True)
+    return fleet.iloc[np.lexsort((-scores, np.array(status)))].reset_index(drop=True)

@@ -12,7 +12,8 @@ from wearsift.monitoring.calibration import Calibration
 from wearsift.monitoring.rows import Rows, as_times
 from wearsift.tables import Table
 
-_FOLDS = 3
+_WORN = 0.9  # the quantile of an asset's first third that the median of its last must pass
+_FEWEST_FOR_WEAR = 60  # rows of an asset
 _EDGE = 0.01  # a period spans the rows that score like this share of healthy rows, or worse
 _CHANCE = 0.01  # of a suspect period in a whole healthy history
 _LEAD_IN, _EXPLAINED = 20, 50  # rows before a period's peak: to settle on, and to name sensors by
@@ -34,17 +35,37 @@ def out_of_sample(
     detector: Detector, rows: Rows, X: pd.DataFrame, labels: np.ndarray | None
 ) -> np.ndarray:
     """Score each third of every asset's rows with a model that was fitted on the rest."""
-    sizes = np.diff(rows.starts, append=len(rows))
-    place = np.arange(len(rows)) - np.repeat(rows.starts, sizes)
     # The turn by asset spreads assets of one or two rows over the folds too.
-    folds = (place * _FOLDS // np.repeat(sizes, sizes) + rows.owners) % _FOLDS
+    folds = (_thirds(rows) + rows.owners) % 3
     scores = np.empty(len(rows))
-    for fold in range(_FOLDS):
+    for fold in range(3):
         rest = folds != fold
         known = None if labels is None else labels[rest]
         model = clone(detector).fit(X[rest], known, assets=rows[rest].assets)
         scores[~rest] = model.anomaly_score(X, assets=rows.assets)[~rest]
     return scores
+
+
+def before_wear(rows: Rows, scores: np.ndarray) -> np.ndarray:
+    """All rows; or the first third of each asset's, if most assets get worse with age.
+
+    Wear sets in by degrees and fills most of a life, so no clipping can find where it begins.
+    """
+    worn = []
+    for series in np.split(scores, rows.starts[1:]) if rows.is_series else ():
+        if len(series) >= _FEWEST_FOR_WEAR:
+            early, middle, late = map(np.sort, np.array_split(series, 3))
+            medians = [third[len(third) // 2] for third in (early, middle, late)]
+            far = medians[2] > early[int(_WORN * len(early))]
+            worn.append(far and medians[0] < medians[1] < medians[2])
+    return _thirds(rows) == 0 if 2 * sum(worn) > len(worn) else np.ones(len(rows), bool)
+
+
+def _thirds(rows: Rows) -> np.ndarray:
+    """Which third of its asset's rows each row is in, from 0."""
+    starts = rows.starts
+    sizes = np.diff(starts, append=len(rows))
+    return (np.arange(len(rows)) - np.repeat(starts, sizes)) * 3 // np.repeat(sizes, sizes)
 
 
 def review(

@@ -17,7 +17,7 @@ from wearsift.monitoring import findings
 from wearsift.monitoring.calibration import Calibration, require_budget
 from wearsift.monitoring.defaults import BUDGET, PERSISTENCE
 from wearsift.monitoring.findings import Findings
-from wearsift.monitoring.history import History, out_of_sample, review
+from wearsift.monitoring.history import History, before_wear, out_of_sample, review
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.scoring import AlarmRule, score_rows
 from wearsift.monitoring.state import FleetState
@@ -78,9 +78,18 @@ class Monitor(storage.Stored):
         if not isinstance(self.detector, Sift):  # whose own scores are out of sample already
             scores = out_of_sample(self.detector, rows, X, labels)
         del X
-        self.calibration_ = Calibration.fit(scores[unmarked], self.contamination)
+        if scores.min() == scores.max():
+            raise InputError("every row of the history scores alike: the sensors must vary in it")
+        young = before_wear(rows, scores) & unmarked
+        if FEWEST_ROWS <= young.sum() < unmarked.sum():
+            table.notes.append(
+                "most assets get worse with age, so the threshold rests on the first third of each"
+            )
+            self.calibration_ = Calibration.fit(scores[young])
+        else:
+            self.calibration_ = Calibration.fit(scores[unmarked], self.contamination)
         self.assets_, self.date_order_ = rows.names, table.date_order or self.options.date_order
-        self.fingerprint_ = hashlib.sha256(np.ascontiguousarray(scores)).hexdigest()[:16]
+        self.fingerprint_ = hashlib.sha256(scores.tobytes()).hexdigest()[:16]
         rule = self._rule(rows, self.budget, self.persistence)
         self._history = review(
             rows, scores, self.calibration_, self.detector, rule.persistence, rule.pause

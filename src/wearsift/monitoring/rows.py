@@ -1,11 +1,11 @@
 """A table's rows in the one order that detectors see, whatever the order of the file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from wearsift.tables import Table
 from wearsift.tables.times import as_numbers
@@ -81,9 +81,9 @@ class Rows:
         return placed
 
 
-def as_times(numbers: ArrayLike, clock: Clock) -> pd.Series:
+def as_times(numbers: Sequence[float | None] | np.ndarray, clock: Clock) -> pd.Series:
     """Undo `as_numbers`. None is a missing time."""
-    times = pd.Series(pd.array(numbers) if len(numbers) else [], dtype=None)  # type: ignore[arg-type]
+    times = pd.Series(pd.array(numbers) if len(numbers) else [])
     if clock in ("none", "numbers"):
         return times.convert_dtypes()
     dates = pd.to_datetime(times.astype("Int64"), unit="us", utc=clock != "local dates")

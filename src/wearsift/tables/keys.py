@@ -21,7 +21,7 @@ def to_names(column: pa.ChunkedArray) -> pd.Categorical:
         column = column.cast(pa.int64())
     encoded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     names = trimmed(encoded.dictionary).to_pandas()
-    names = names.str.normalize("NFC")
+    names = names.str.normalize("NFC").str.replace("\xa0", " ")
     distinct = pd.Categorical(names.where(names != ""))
     return distinct[encoded.indices.to_numpy()]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.sources import from_frame, read_file
 from wearsift.tables.times import as_numbers, to_times
 
-Source = pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Source: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 @dataclass
