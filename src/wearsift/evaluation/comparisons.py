@@ -33,7 +33,7 @@ def behind_the_best(pairs: Estimate, best: int) -> np.ndarray:
     p_values = pairs.p_value()
     beaten = np.where((pairs.value < 0) & np.isfinite(p_values), p_values, 1)
     adjusted, so_far = np.full(len(beaten), np.nan), 0.0
-    rivals = [i for i in np.flatnonzero(np.isfinite(p_values[:, best])) if i != best]
+    rivals = [int(i) for i in np.flatnonzero(np.isfinite(p_values[:, best])) if i != best]
     while rivals:
         clearest = beaten[np.ix_(rivals, [*rivals, best])].min(1)
         so_far = max(so_far, clearest.min() * comb(len(rivals) + 1, 2))

@@ -19,16 +19,21 @@ class Estimate:
     value: np.ndarray
     error: np.ndarray  # the standard error; NaN on too few units
     freedom: np.ndarray  # degrees of freedom
+    optimism: np.ndarray | float = 0  # how much higher resamples score than the rows themselves
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         reach = special.stdtrit(self.freedom, 1 - ALPHA / 2) * self.error
         return self.value - reach, self.value + reach
 
     def share_interval(self) -> tuple[np.ndarray, np.ndarray]:
-        """For a value from 0 to 1: built on the log-odds, so it leans away from the near end."""
+        """For a value from 0 to 1: built on the log-odds, so it leans away from the near end.
+
+        A maximum such as best F1 is optimistic on few anomalies; the lower end allows for that.
+        """
         value = np.clip(self.value, 1e-9, 1 - 1e-9)
         odds = Estimate(special.logit(value), self.error / (value * (1 - value)), self.freedom)
         low, high = special.expit(odds.interval())
+        low = np.maximum(low - np.maximum(self.optimism, 0), 0)
         return np.minimum(low, self.value), np.maximum(high, self.value)
 
     def p_value(self) -> np.ndarray:
@@ -47,22 +52,25 @@ class Sample:
 
     values: np.ndarray
     draws: np.ndarray | None = None
+    rarer: int = RESAMPLES  # rows of the rarer class, which limit how well draws show the error
 
     def __getitem__(self, index: Any) -> "Sample":
-        return Sample(self.values[index], None if self.draws is None else self.draws[index])
+        draws = None if self.draws is None else self.draws[index]
+        return Sample(self.values[index], draws, self.rarer)
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired: a unit counts where both sides have it."""
         if self.draws is None or other.draws is None:
             return Sample(self.values - other.values)
-        return Sample(self.values - other.values, self.draws - other.draws)
+        return Sample(self.values - other.values, self.draws - other.draws, self.rarer)
 
     def estimate(self) -> Estimate:
         """The mean. Over units, its resampling error has a closed form, which is used here."""
         value, units = _mean(self.values, -1), np.isfinite(self.values).sum(-1)
         if self.draws is not None:
-            error = spread(_mean(self.draws, -2))
-            return Estimate(value, error, np.full(np.shape(value), RESAMPLES - 1))
+            means = _mean(self.draws, -2)
+            freedom = np.full(np.shape(value), min(self.rarer, RESAMPLES) - 1)
+            return Estimate(value, spread(means), freedom, _mean(means, -1) - value)
         error = spread(self.values) / np.sqrt(np.maximum(units, 1))
         return Estimate(value, np.where(units >= MIN_UNITS, error, np.nan), units - 1)
 

@@ -47,13 +47,15 @@ def overall(tables: Tables) -> Finding | None:
     if len(answers) < 2 or len(tables.methods) < 2:
         return None
     safe = _never_behind(tables)
-    winners = set(answers["best"])
+    winner = answers["best"][0] * (answers["best"].nunique() == 1)
     if (answers["verdict"] == "nothing beats chance").all():
         lead = "Nothing beats chance on any dataset."
-    elif len(winners) == 1 and "" not in winners:
-        clear = (answers["verdict"] == "clear winner").all()
-        ending = "is clearly best" if clear else "scores highest, though not always clearly,"
-        lead = f"{winners.pop()} {ending} everywhere."
+    elif winner:
+        lead = f"{winner} scores highest everywhere, though not always clearly."
+        if (answers["verdict"] == "clear winner").all():
+            lead = f"{winner} is clearly best everywhere."
+        elif (answers["verdict"] == "too few units").all():
+            lead = f"{winner} scores highest everywhere, on too little data to be sure."
     elif safe and len(safe) < len(tables.methods):
         lead = f"No method wins everywhere; {safe[0]} is the safest choice."
     else:
@@ -67,7 +69,12 @@ def _never_behind(tables: Tables) -> list[str] | None:
     answers = tables["answers"].query("verdict in ('clear winner', 'no clear winner')")
     if len(answers) < 2:
         return None
-    names = list(dict.fromkeys([*tables["ranks"].get("method", []), *tables.methods]))
+    board = tables.where("leaderboard", headline=True)
+    places = board.groupby(["dataset", "contamination"], dropna=False)["value"].rank(
+        ascending=False
+    )
+    by_place = places.groupby(board["method"]).mean().sort_values(kind="stable").index
+    names = list(dict.fromkeys([*tables["ranks"].get("method", []), *by_place]))
     for answer in answers.itertuples():
         leaders = board_of(tables, answer).query("headline and standing in ('best', 'tied')")
         names = [name for name in names if name in set(leaders["method"])]
@@ -109,7 +116,7 @@ def _finding(tables: Tables, answer: Any) -> Finding:
         return Finding(subject, "No result.", "The reasons are listed at the end of this page.")
     board = board_of(tables, answer).query("headline").set_index("method")
     board = board.sort_values("value", ascending=False, kind="stable")
-    interval = f"95% interval {number(answer.low, 2)} to {number(answer.high, 2)}; "
+    interval = f"95% interval {number(answer.low)} to {number(answer.high)}; "
     score = (
         f"{METRICS[answer.metric]} {number(answer.value)} "
         f"({interval * pd.notna(answer.low)}chance {number(answer.chance, 2)})"
@@ -156,4 +163,8 @@ def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
             f"{number(board['value'][answer.cheapest])} and takes {significant(ours, 2)} s a model "
             f"instead of {significant(best, 2)} s."
         )
+        key = {"dataset": answer.dataset, "contamination": answer.contamination}
+        gap = tables.where("differences", metric=answer.metric, method=answer.cheapest, **key)
+        if (gap["p"][gap["against"] == "best"] < ALPHA).any():
+            sentences.append("That loss is probably real: tested by itself, it would be clear.")
     return " ".join(sentences)

@@ -30,7 +30,8 @@ def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
 def method_cell(tables: Tables, method: str, mark: str = "") -> Cell:
     informed = tables["methods"]["informed"][tables.methods.index(method)]
     colour = palette(tables.methods)[method]
-    return Cell(method + mark, small="uses labels" * bool(informed), colour=colour, style="name")
+    style = "name" + " prose" * (len(method) > 24)
+    return Cell(method + mark, small="uses labels" * bool(informed), colour=colour, style=style)
 
 
 def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Cell:
@@ -92,7 +93,8 @@ def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Cell:
 def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Cell:
     if method not in board.index:
         return Cell(MISSING)
-    return estimate_cell(*(board.at[method, name] for name in ("value", "low", "high")), digits)
+    row = board.loc[method]
+    return estimate_cell(row["value"], row["low"], row["high"], digits)
 
 
 def _gap(gaps: pd.DataFrame, method: str) -> Cell:

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -18,7 +19,7 @@ from wearsift.report.colours import INK, MUTED, RULE
 from wearsift.report.words import shorten, significant
 
 WIDTH = 7  # inches: the text width of a two-column paper
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as $x^$ is text
     "text.usetex": False,
     "text.color": INK,
@@ -43,7 +44,9 @@ _STYLE = {
     "legend.fontsize": 7.5,
     "lines.linewidth": 1.3,
     "lines.markersize": 4,
+    "figure.dpi": 200,
     "savefig.dpi": 200,
+    "text.hinting": "no_hinting",  # text is as wide in the PDF as in the PNG
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
     **{f"{axis}tick.color": MUTED for axis in "xy"},
     **{f"{axis}tick.labelcolor": INK for axis in "xy"},

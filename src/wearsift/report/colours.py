@@ -19,17 +19,23 @@ _FIXED = {
     "read-unsup": "#cc79a7",
     "read-informed": "#882255",
     "sift": "#d55e00",
+    "sift-informed": "#663333",
+    "lcae": "#332288",
+    "deep-svdd": "#ee8866",
+    "alad": "#6699cc",
+    "loe": "#aa4499",
+    "iad": "#997700",
+    "knn": "#777777",
+    "mcd": "#ee3377",
+    "pca": "#225555",
 }
-_SPARE = (
-    "#332288 #ee3377 #009e73 #997700 #6699cc #aa4499 #777777 #ee8866 #225555 #663333 #bbcc33 "
-    "#ffaabb"
-)
+_SPARE = ("#bb5566", "#004488", "#009e73", "#bbcc33", "#ffaabb")
 _MARKERS = "osD^vPX<>*hpd"
 
 
 def palette(methods: Sequence[str]) -> dict[str, str]:
-    """The paper's methods keep their colours from study to study."""
-    spare = cycle(_SPARE.split())
+    """Built-in methods keep their colours from study to study; variants take free ones."""
+    spare = cycle([*_SPARE, *(_FIXED[name] for name in _FIXED if name not in methods)])
     return {method: _FIXED.get(method) or next(spare) for method in methods}
 
 

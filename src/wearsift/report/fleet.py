@@ -10,7 +10,7 @@ from wearsift.files import atomic
 from wearsift.report.colours import ANOMALOUS, INK, MUTED
 from wearsift.report.fleet_curves import curves, moment
 from wearsift.report.html import Cell, Listing, render
-from wearsift.report.words import MISSING, count, number, shorten, significant
+from wearsift.report.words import MISSING, count, listing, number, shorten, significant
 
 # The ranking lists every asset; these keep the rest of a large fleet's page quick to open.
 MOST_CURVES = 300
@@ -41,7 +41,7 @@ def write_fleet_report(
         size=f"{count(len(scores), 'row')}, {_span(scores['time'])}" if len(scores) else "no rows",
         alarms=list(alarmed.head(_NAMED_ALARMS).itertuples()),
         more_alarms=max(len(alarmed) - _NAMED_ALARMS, 0),
-        recovered=int((fleet["status"] == "recovered").sum()),
+        recovered=listing(map(_name, fleet["asset"][fleet["status"] == "recovered"])),
         notes=[*notes, *(f"{count(n, 'row')} marked “{k}”." for k, n in marked.items() if k and n)],
         threshold=significant(threshold),
         ranking=_ranking(fleet),

@@ -76,14 +76,16 @@ def _position(times: pd.Series, dated: bool) -> np.ndarray:
 
 def _heights(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, float, Ticks]:
     """Linear well below the threshold and logarithmic above, so one huge score hides nothing."""
-    ends = np.array([min(scores.min(), threshold), threshold, max(scores.max(), threshold)])
+    lowest = min(scores.min(), threshold)
+    headroom = threshold + 2 * (threshold - lowest)  # or healthy noise would fill its panel
+    ends = np.array([lowest, threshold, max(scores.max(), headroom)])
     unit = abs(threshold) / 2 or 1
     low, level, high = np.arcsinh(ends / unit)
     span = (high - low) or 1
     level = (level - low) / span
     ticks = [(level, significant(threshold))]
     ticks += [
-        (y, significant(end)) for y, end in ((0, ends[0]), (1, ends[2])) if abs(y - level) > 0.13
+        (y, significant(end, 2)) for y, end in ((0, ends[0]), (1, ends[2])) if abs(y - level) > 0.13
     ]
     return (np.arcsinh(scores / unit) - low) / span, level, ticks
 

@@ -155,7 +155,7 @@ def selected_settings(tables: Tables) -> Listing | None:
             Cell(str(row.fold), row.fold),
             Cell(_settings(json.loads(row.params)), small=row.note, style="prose"),
         ]
-        for row in tables["tuning_selected"].fillna({"note": ""}).itertuples()
+        for row in tables["tuning_selected"].itertuples()
     ]
     return Listing(
         ["Dataset", "Method", "Fold", "Setting"], rows, [2], "Selected settings per fold"
@@ -187,7 +187,7 @@ def problems(tables: Tables) -> Listing | None:
     ):
         metrics = dict.fromkeys(" ".join(cases["metrics"].unique()).split())
         which = listing(METRICS[metric] for metric in metrics) * (status == "undefined")
-        assets = listing(filter(None, cases["asset"].unique()), 4)
+        assets = listing(filter(None, cases["asset"].unique()), 50)
         rows.append(
             [
                 Cell(tables.label(dataset), small=assets, style="prose"),

@@ -49,6 +49,7 @@ def write_report(results: Path) -> None:
         overall=answer.overall(tables),
         findings=answer.findings(tables),
         figures=figures,
+        intervals=tables["leaderboard"]["low"].notna().any(),
         leaderboards=list(boards.leaderboards(tables)),
         sweeps=[sweep for sweep in sweeps if sweep["table"] or sweep["figures"]],
         correlations=list(listings.correlations(tables)),

@@ -60,7 +60,7 @@ def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: tuple[st
     about = tables.where("datasets", dataset=datasets[0]).iloc[0]
     models = "one model per asset" if about["models"] == "per asset" else "one pooled model"
     across = f"assets ({models})" if about["assets"] else "folds"
-    subject = tables.label(*datasets) if len(datasets) == 1 else METRICS[metrics[0]]
+    subject = tables.label(datasets[0]) if len(datasets) == 1 else METRICS[metrics[0]]
     sheet.caption = f"{subject}: mean ± standard deviation across {across}."
     informed = tables.where("methods", informed=True)["method"]
     if len(informed):
@@ -114,9 +114,9 @@ def holdout_sheets(tables: Tables) -> Iterator[Sheet]:
             for method, cells in at_level.groupby("method", sort=False):
                 cells = cells.reindex(keys)
                 title = f"{method}, {percent(level) if level else 'clean'}"
-                _add_column(sheet, title, _mean_cells(cells, 100, 1), list(cells["value"] == top))
+                _add_column(sheet, title, _mean_cells(cells, 100, 2), list(cells["value"] == top))
         chance = summary.groupby(level=[0, 1])["chance"].mean().reindex(keys)
-        _add_column(sheet, "Chance", [number(100 * value, 1) for value in chance])
+        _add_column(sheet, "Chance", [number(100 * value, 2) for value in chance])
         yield _explain_marks(sheet)
 
 

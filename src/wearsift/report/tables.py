@@ -58,14 +58,15 @@ class Tables:
     def methods(self) -> list[str]:
         return self["methods"]["method"].tolist()
 
-    def label(self, *datasets: str) -> str:
-        """Dataset names as they are shown: always with what is partial or simulated about them."""
-        marks = self["datasets"].set_index("dataset")["data"]
-        return ", ".join(f"{name} ({marks[name]})" if marks[name] else name for name in datasets)
+    def label(self, dataset: str) -> str:
+        """A dataset's name as it is shown: always marked if it is partial or simulated."""
+        mark = self["datasets"]["data"][self.datasets.index(dataset)]
+        return f"{dataset} ({mark})" if mark else dataset
 
 
 def _read_csv(path: Path) -> pd.DataFrame:
-    converters = dict.fromkeys(_TEXT.split(), from_text)
-    return pd.read_csv(path, converters=converters, keep_default_na=False, na_values=[""]).pipe(
-        lambda table: table.fillna({name: "" for name in converters if name in table})
-    )
+    text = dict.fromkeys(_TEXT.split(), str)
+    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    for name in table.columns.intersection(list(text)):
+        table[name] = table[name].fillna("").map(from_text)
+    return table

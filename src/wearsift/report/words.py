@@ -28,7 +28,9 @@ ALPHA = 0.05  # a p-value below this is called clear
 
 
 def number(value: float, digits: int = 3, sign: str = "") -> str:
-    return MISSING if pd.isna(value) else f"{value:{sign}z,.{digits}f}".replace("-", "−")
+    if pd.isna(value):
+        return MISSING
+    return f"{value:{sign * bool(round(value, digits))}z,.{digits}f}".replace("-", "−")
 
 
 def significant(value: float, digits: int = 3) -> str:
@@ -51,16 +53,20 @@ def count(many: int, noun: str) -> str:
     return f"{int(many):,} {noun}{'s' * (int(many) != 1)}"
 
 
-def listing(names: Iterable[str], most: int = 8) -> str:
+def listing(names: Iterable[str], room: int = 100) -> str:
+    """Names that do not fit in about `room` characters are counted instead."""
     names = list(names)
-    if len(names) > most + 1:
-        names = [*names[:most], f"{len(names) - most:,} more"]
+    fitting = max(int(np.searchsorted(np.cumsum([len(name) + 2 for name in names]), room)), 1)
+    if len(names) > fitting + 1:
+        names = [*names[:fitting], f"{len(names) - fitting:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def shorten(name: str, most: int = 28) -> str:
     """Drop the middle: long names tend to differ at their ends."""
     name = " ".join(name.split())
+    if len(name) > most and re.fullmatch(r"[^~]+(~\w+-[^~]+)+", name):  # a cell of a grid
+        name = re.sub(r"~\w+-", "~", name)
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - (most + 1) // 2 :]}"
 
 
@@ -72,7 +78,9 @@ def file_stem(*parts: object) -> str:
 
 
 def natural_order(values: Iterable[str]) -> list[str]:
-    """Distinct settings, by value where all of them are numbers."""
+    """Distinct values: 0.5 before 10 where all are numbers, and else run 2 before run 10."""
     distinct = list(dict.fromkeys(values))
     numbers = pd.to_numeric(pd.Series(distinct), errors="coerce")
-    return distinct if numbers.isna().any() else [distinct[i] for i in np.argsort(numbers)]
+    if numbers.notna().all():
+        return [distinct[i] for i in np.argsort(numbers)]
+    return sorted(distinct, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))

@@ -18,6 +18,8 @@ from wearsift.report.paper import write_paper_tables
 from wearsift.report.tables import Tables, write_table
 
 Config = dict[str, Any]
+# Other tables are left out where they would be empty.
+_ALWAYS = ("transductive", "sweep", "runtime", "runtime_by_dataset", "clusteredness", "holdout")
 
 
 def aggregate(
@@ -34,7 +36,7 @@ def aggregate(
 
     tables = _measurements(scored) | study.costs(scored, groups) | study.tuning(tuning_files)
     tables |= leaderboards.tables(scored, tables["runtime_by_dataset"])
-    tables |= across.tables(tables["leaderboard"], groups)
+    tables |= across.tables(tables["leaderboard"], about)
     tables |= sweeps.tables(scored, descriptors)
     tables |= {
         "datasets": about,
@@ -56,9 +58,6 @@ def aggregate(
         (folder / "study.json").write_text(json.dumps(study.provenance(config), default=str))
         write_paper_tables(Tables(folder), folder / "paper")
         shutil.rmtree(target, ignore_errors=True)
-
-
-_ALWAYS = ("transductive", "sweep", "runtime", "clusteredness", "holdout")
 
 
 def _measurements(scored: Scored) -> dict[str, pd.DataFrame]:

@@ -6,12 +6,14 @@ from wearsift.evaluation.comparisons import mean_ranks
 from wearsift.pipeline.aggregate.summaries import stack
 
 
-def tables(leaderboard: pd.DataFrame, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
+def tables(leaderboard: pd.DataFrame, datasets: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if leaderboard.empty:
         return {}
-    board = leaderboard.assign(group=leaderboard["dataset"].map(groups))
-    benchmark = board[board["contamination"].isna()]
-    means = [_means(rows).assign(metric=name) for name, rows in benchmark.groupby("metric")]
+    board = leaderboard.merge(datasets[["dataset", "task", "group"]], on="dataset")
+    means = [
+        _means(rows).assign(task=task, metric=metric)
+        for (task, metric), rows in board.groupby(["task", "metric"], sort=False)
+    ]
     return {"means": stack(means), "ranks": _ranks(board[board["headline"]])}
 
 
@@ -26,7 +28,9 @@ def _by_group(board: pd.DataFrame, column: str) -> pd.DataFrame:
 def _means(board: pd.DataFrame) -> pd.DataFrame:
     values = _by_group(board, "value")
     means = pd.DataFrame({"value": values.mean(), "chance": _by_group(board, "chance").mean()})
-    return means.rename_axis("method").reset_index().assign(groups=len(values))
+    return (
+        means.dropna(subset="value").rename_axis("method").reset_index().assign(groups=len(values))
+    )
 
 
 def _ranks(board: pd.DataFrame) -> pd.DataFrame:

@@ -78,7 +78,8 @@ def methods(scored: Scored, config: dict[str, Any]) -> pd.DataFrame:
 def grid(scored: Scored) -> pd.DataFrame:
     cells = {record.method: record.grid for record in scored.records}
     return pd.DataFrame(
-        {"method": method, "base": method.partition("~")[0], "parameter": name, "setting": value}
+        {"method": method, "base": method.partition("~")[0]}
+        | {"parameter": name, "setting": str(value)}
         for method in scored.runs["method"].unique()
         for name, value in cells[method].items()
     )

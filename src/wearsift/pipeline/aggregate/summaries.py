@@ -47,11 +47,12 @@ def summarise(scored: Scored, values: pd.DataFrame, by: list[str]) -> Summary:
     random = Sample(random_auprc(anomalies, rows) if metric == "auprc" else chance)
     if unit == "row":
         draws = np.full((2, *shape, RESAMPLES), np.nan)
-        enough = np.minimum(np.nansum(anomalies, 1), np.nansum(rows - anomalies, 1)) >= MIN_UNITS
+        rarer = np.minimum(np.nansum(anomalies, 1), np.nansum(rows - anomalies, 1))
         for run, i, j in zip(values["run"], setting, place, strict=True):
-            if enough[i] and run in scored.draws:
+            if rarer[i] >= MIN_UNITS and run in scored.draws:
                 draws[:, i, j] = scored.draws[run][metric], scored.draws[run]["prevalence"]
-        sample, random = Sample(measured, draws[0]), Sample(random.values, draws[1])
+        sample = Sample(measured, draws[0], int(rarer.max()))
+        random = Sample(random.values, draws[1])
 
     estimate = sample.estimate()
     low, high = estimate.share_interval() if unit == "row" else estimate.interval()

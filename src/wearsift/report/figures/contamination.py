@@ -1,6 +1,7 @@
 """What rising contamination does to each method."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from wearsift.report.words import file_stem, percent, shorten
 
 _X_LABEL = "Anomalies among the training rows"
 _MOST_CURVES = 10
-_CONTROLS = {
+_CONTROLS: dict[str, tuple[Any, str]] = {
     "clean": ("--", "anomalies removed"),
     "constant": ("-.", "constant training size"),
     "blocks": ((0, (1, 1)), "split by blocks and events"),
@@ -73,7 +74,7 @@ def controls(tables: Tables) -> Iterator[Plot]:
                 at = before if control == "clean" else rows["contamination"]
                 ax.plot(at, rows["value"], ls=_CONTROLS[control][0], color=colour, linewidth=0.8)
             ax.axhline(own["chance"].median(), color=NORMAL, linewidth=0.7)
-            ax.set(title=shorten(method, 20), **limits)
+            ax.set(title=shorten(method, 16), **limits)
             ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             ax.locator_params(axis="x", nbins=3)
         keys = [Line2D([], [], color=MUTED, linewidth=1.6, label="sweep")] + [

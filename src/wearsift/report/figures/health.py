@@ -11,7 +11,7 @@ from wearsift.report.canvas import panels
 from wearsift.report.colours import palette
 from wearsift.report.figures.plot import Plot, left_out, shown_methods
 from wearsift.report.tables import Tables
-from wearsift.report.words import count, file_stem, number, shorten
+from wearsift.report.words import count, file_stem, natural_order, number, shorten
 
 _MOST_RUNS = 30  # with a panel of their own
 _Y_LABEL = "Smoothed score, lowest to highest"
@@ -45,7 +45,7 @@ def by_run(tables: Tables) -> Iterator[Plot]:
     for dataset, curves in _curves(tables):
         methods = [method for method in shown_methods(tables, dataset, 2) if method in curves]
         runs = list(dict.fromkeys(asset for method in methods for asset in curves[method]))
-        shown = runs[:_MOST_RUNS]
+        shown = natural_order(runs)[:_MOST_RUNS]
         if not shown:
             continue
         height = 1.15 if len(shown) > 4 else 1.6
@@ -65,7 +65,9 @@ def by_run(tables: Tables) -> Iterator[Plot]:
         )
         figure.supylabel(_Y_LABEL)
         which = (
-            "each run" if shown == runs else f"the first {len(shown)} of {count(len(runs), 'run')}"
+            "each run"
+            if len(shown) == len(runs)
+            else f"the first {len(shown)} of {count(len(runs), 'run')}"
         )
         caption = f"{tables.label(dataset)}: {which}, up to its failure."
         yield Plot(file_stem("health-by-run", dataset), "runs", caption, figure)

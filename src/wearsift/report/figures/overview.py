@@ -14,7 +14,7 @@ from wearsift.report.figures.plot import MOST_METHODS, Plot, left_out
 from wearsift.report.tables import Tables
 from wearsift.report.words import ALPHA, METRICS, listing, number, p_value, shorten, significant
 
-_TASKS = {"auprc": "detection", "spearman": "degradation"}
+_TASKS = {"auprc": "detection", "auroc": "holdout", "spearman": "degradation"}
 _TASKS |= dict.fromkeys(["monotonicity", "monotonicity_smoothed"], "degradation")
 
 
@@ -26,12 +26,14 @@ def mean_performance(tables: Tables) -> Iterator[Plot]:
         return
     figure, axes = panels(len(means), 2, 0.8 + 0.17 * max(map(len, means.values())))
     for ax, (metric, rows) in zip(axes, means.items(), strict=True):
-        _bars(ax, tables, rows["method"], rows["value"], [number(v, 2) for v in rows["value"]])
+        _bars(ax, tables, rows["method"], rows["value"], list(map(number, rows["value"])))
         ax.axvline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
-        ax.set_xlabel(f"{METRICS[metric]} (chance {number(rows['chance'].mean(), 2)})")
-        ax.set_title(fill(_over(tables, metric), 44), fontsize=7.5, color=MUTED)
-        ax.margins(x=0.2)
-    caption = "Mean score over datasets. Datasets of one group count once." + left_out(tables)
+        ax.set_xlabel(f"{METRICS[metric]} (chance {significant(rows['chance'].mean(), 2)})")
+        ax.set_title(fill(_over(tables, _of_task(tables, metric)), 44), fontsize=7.5, color=MUTED)
+        ax.margins(x=0.25)
+    caption = "Mean score over datasets. Datasets of one group count once." + _omissions(
+        tables, means
+    )
     yield Plot("figure4-mean-performance", "overall", caption, figure)
 
 
@@ -46,7 +48,7 @@ def runtimes(tables: Tables) -> Iterator[Plot]:
     _bars(ax, tables, rows["method"], seconds, texts)
     log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * 2.5, 10)
     ax.set_xlabel("Seconds to fit and score one model (geometric mean, log scale)")
-    ax.set_title(fill(listing(map(tables.label, tables.datasets)), 100), fontsize=7.5, color=MUTED)
+    ax.set_title(fill(_over(tables, tables["datasets"]), 100), fontsize=7.5, color=MUTED)
     caption = "Processor time at the selected settings, without tuning."
     caption += " † Ran on fewer datasets than the others." * bool(fewer.any())
     caption += f" The fastest {len(rows)} are shown." * (len(rows) < len(tables["runtime"]))
@@ -54,7 +56,7 @@ def runtimes(tables: Tables) -> Iterator[Plot]:
 
 
 def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
-    means = {metric: _means(tables, metric) for metric in ("auprc", "spearman")}
+    means = {metric: _means(tables, metric) for metric in ("auprc", "spearman", "auroc")}
     means = {metric: rows for metric, rows in means.items() if len(rows) > 1}
     if not means:
         return
@@ -67,7 +69,7 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
         ax.axhline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         for method, point in zip(rows["method"], points, strict=True):
             ax.plot(*point, shapes[method], color=colours[method], markersize=5.5)
-        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, 10 // len(axes))
+        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, 10 // min(len(axes), 2))
         edge = np.append(points[:, 0], ax.get_xlim()[1])
         top, (floor, ceiling) = [*rows["value"].cummax(), rows["value"].max()], ax.get_ylim()
         ax.fill_between(edge, floor, top, step="post", color=MUTED, alpha=0.08, linewidth=0)
@@ -75,12 +77,16 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
         names = rows["method"].tolist()
         name_at_right(ax, names, points, [colours[name] for name in names], lines)
         ax.set(xlabel="Seconds per model (log scale)", ylabel=f"Mean {METRICS[metric]}")
-        ax.set_title(fill(_over(tables, metric), 84 // len(axes)), fontsize=7.5, color=MUTED)
+        ax.set_title(
+            fill(_over(tables, _of_task(tables, metric)), 84 // min(len(axes), 2)),
+            fontsize=7.5,
+            color=MUTED,
+        )
     caption = (
         "Up and to the left is better. A method inside the shading is beaten by a faster one. "
         "The dotted line is chance."
     )
-    yield Plot("quality-against-runtime", "cost", caption + left_out(tables), figure)
+    yield Plot("quality-against-runtime", "cost", caption + _omissions(tables, means), figure)
 
 
 def ranks(tables: Tables) -> Iterator[Plot]:
@@ -118,14 +124,24 @@ def ranks(tables: Tables) -> Iterator[Plot]:
 
 
 def _means(tables: Tables, metric: str) -> pd.DataFrame:
-    rows = tables.where("means", metric=metric)
+    rows = tables.where("means", task=_TASKS[metric], metric=metric)
     return rows.nlargest(MOST_METHODS, "value") if len(rows) else rows
 
 
-def _over(tables: Tables, metric: str) -> str:
-    names = tables.where("datasets", task=_TASKS[metric])
+def _omissions(tables: Tables, means: dict[str, pd.DataFrame]) -> str:
+    scored = [set(tables.where("means", task=_TASKS[m], metric=m)["method"]) for m in means]
+    lacking = [name for name in tables.methods if name not in set.intersection(*scored)]
+    return left_out(tables) + f" Left out for lack of a score: {listing(lacking)}." * bool(lacking)
+
+
+def _of_task(tables: Tables, metric: str) -> pd.DataFrame:
+    return tables.where("datasets", task=_TASKS[metric])
+
+
+def _over(tables: Tables, names: pd.DataFrame) -> str:
+    """The datasets behind a mean, with what is partial or simulated among them."""
     if len(names) <= 4:
-        return listing(map(tables.label, names["dataset"]))
+        return ", ".join(tables.label(name) for name in names["dataset"])
     marks = names["data"][names["data"] != ""].value_counts()
     return ", ".join([f"{len(names)} datasets", *(f"{n} {kind}" for kind, n in marks.items())])
 

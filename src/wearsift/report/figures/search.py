@@ -1,6 +1,7 @@
 """Searches over settings: heat maps of a grid, and the course of tuning."""
 
 from collections.abc import Iterator
+from textwrap import fill
 
 import seaborn as sns
 from matplotlib.lines import Line2D
@@ -57,10 +58,10 @@ def histories(tables: Tables) -> Iterator[Plot]:
         own = history[history["dataset"] == dataset]
         best = own.pivot(index="trial", columns=["method", "fold"], values="best_so_far").ffill()
         for method in filter(best.__contains__, methods):
-            style = {"color": colours[method], "marker": shapes[method], "markevery": [-1]}
-            ax.plot(best[method].mean(axis="columns"), drawstyle="steps-post", lw=1, **style)
+            mean, colour = best[method].mean(axis="columns"), colours[method]
+            ax.step(mean.index, mean, shapes[method] + "-", where="post", c=colour, markevery=[-1])
         objective = own["objective"].iloc[0]
-        ax.set(title=shorten(tables.label(dataset)), xlabel="Trial")
+        ax.set(title=fill(tables.label(dataset), 26), xlabel="Trial")
         ax.set_ylabel(METRICS.get(objective, objective))
         ax.locator_params(axis="x", integer=True)
     keys = [Line2D([], [], color=colours[name], marker=shapes[name], lw=1) for name in methods]

@@ -1,0 +1,85 @@
+"""Score files of known quality, so that tables and pages are tested without fitting anything."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from wearsift import storage
+from wearsift.datasets.base import Dataset
+from wearsift.pipeline.aggregate import aggregate
+from wearsift.pipeline.records import SCORE_COLUMNS, ModelRecord, RunRecord, write_scores
+
+ODD_NAMES = ["<img src=x onerror=alert(1)>", "a_b & 5%", "$x^$", "=cmd()", "007", "NA"]
+
+
+class MadeResults:
+    """`skills` maps each method to its anomalies' mean score, in deviations of the normal rows."""
+
+    def __init__(self, folder, skills, keep=()):
+        self.folder, self.skills = folder, skills
+        self.config = {"results": "made", "seed": 0, "methods": list(skills), "keep": list(keep)}
+        self.config |= {"smoothing_window": 5}
+        self.datasets, self.files = {}, []
+        self.rng = np.random.default_rng(0)
+
+    def dataset(self, name, labels, assets=None, task="detection", partial="", **entry):
+        rows = len(assets if labels is None else labels)
+        X = self.rng.normal(size=(rows, 3)) + 2 * np.reshape(
+            0 if labels is None else labels, (-1, 1)
+        )
+        path = self.folder / f"{len(self.datasets)}.dataset"
+        storage.save(Dataset(X=X, labels=labels, assets=assets, partial=partial), path)
+        defaults = {"swept": bool(self.config["keep"]), "per_asset": False, "group": None}
+        defaults |= {"simulated": False, "credit": "", "checksum": None}
+        self.datasets[name] = defaults | {"path": path, "task": task} | entry
+
+    def run(self, dataset, method, scores, labels=None, assets=None, rows=None, **record):
+        record = {
+            "protocol": "transductive",
+            "fold": 0,
+            "models": [ModelRecord(seconds=1)],
+        } | record
+        rows = np.arange(len(scores)) if rows is None else rows
+        columns = [[None] * len(scores) if c is None else c for c in (rows, assets, labels, scores)]
+        self.files.append(self.folder / "scores" / f"{len(self.files)}.parquet")
+        about = RunRecord(dataset=dataset, method=method, **record)
+        write_scores(self.files[-1], pa.table(columns, schema=SCORE_COLUMNS), about, "key")
+
+    def benchmark(self, name, assets=None, rows=200, task="detection", seconds=None, **entry):
+        """Every method on two folds; with `keep`, also a sweep in which skill fades."""
+        step = np.tile(np.arange(rows), len(assets or "ab"))
+        labels = None if task == "degradation" else (step % 50 >= 45).astype(np.int8)
+        names = None if assets is None else np.repeat(assets, rows)
+        signal, folds = step / rows if labels is None else labels, np.arange(len(step)) // rows % 2
+        self.dataset(name, labels, names, task, **entry)
+        for place, (method, skill) in enumerate(self.skills.items()):
+            time = (seconds or {}).get(method, 1 + place)
+            for keep in [None, *self.config["keep"] * (labels is not None)]:
+                ratio = 0.1 / (0.1 + 0.9 * (keep or 1))
+                scores = self.rng.normal(size=len(step)) + skill * signal * (1.1 - ratio)
+                for fold in np.unique(folds):
+                    own = np.flatnonzero(folds == fold)
+                    columns = (None if c is None else c[own] for c in (scores, labels, names))
+                    record = {"fold": int(fold), "protocol": "sweep" if keep else "transductive"}
+                    models = [ModelRecord(seconds=time, contamination=ratio)]
+                    self.run(name, method, *columns, own, keep=keep, models=models, **record)
+
+    def holdout(self, name, replications, classes=(None,), grids=None):
+        labels = (np.arange(200) % 5 == 0).astype(np.int8)
+        self.dataset(name, labels, task="holdout")
+        for method, skill in self.skills.items():
+            for normal_class, level, replication in np.ndindex(len(classes), 2, replications):
+                scores = self.rng.normal(size=200) + skill * labels * (1 - level / 4)
+                record = {"protocol": "holdout", "fold": replication, "contamination": level / 20}
+                record |= {
+                    "normal_class": classes[normal_class],
+                    "grid": (grids or {}).get(method, {}),
+                }
+                self.run(name, method, scores, labels, **record)
+
+    def aggregate(self):
+        aggregate(self.folder, self.config, self.datasets, self.files, [])
+        return self
+
+    def table(self, name):
+        return pd.read_csv(self.folder / "tables" / f"{name}.csv")
