@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from optuna import Trial
 
 _EXAMPLES = 256  # fitted rows among which the default explanation looks for a normal one
-_BLOCK = 8192
+_OFFSET_ROWS = 4096  # scored again to place `predict`'s cut, where a fit gives its own scores
 
 
 @dataclass
@@ -124,7 +124,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             fleet=fleet,
         )
         own_scores = self._fit(training)
-        plain = training.X if own_scores is None else thinned(training.X, _BLOCK)
+        plain = training.X if own_scores is None else thinned(training.X, _OFFSET_ROWS)
         scores = self._finite(self._score(plain))
         self.train_scores_ = scores if own_scores is None else self._finite(own_scores)
         self.offset_ = -float(np.quantile(scores, 1 - self.contamination))

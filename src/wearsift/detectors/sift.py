@@ -1,6 +1,5 @@
 """The default detector: no labels and no tuning, for tables, fault events and slow wear alike."""
 
-from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,12 +11,11 @@ from wearsift.detectors.sift_neighbours import Neighbours
 from wearsift.detectors.sift_residuals import Residuals, confirm, healthy_level, size
 from wearsift.detectors.sift_wear import Wear
 from wearsift.kernels.jit import compiled
-from wearsift.preprocessing.fleet import Fleet
+from wearsift.preprocessing.fleet import Fleet, blocks
 from wearsift.preprocessing.scaling import thinned
 from wearsift.preprocessing.smoothing import smooth
 
 _SAMPLE = 4096  # rows that the views are fitted on
-_BLOCK = 8192  # rows scored at a time
 _TYPICAL = 4  # about the score of a typical healthy row; a unit more is a deviation more
 _SUSPECT = 3.5  # deviations
 _GLARING = 9  # a score that counts even where wear or known faults lead
@@ -57,8 +55,8 @@ class Sift(Detector):
         self.units_ = np.maximum(np.nan_to_num(linear).std(axis=0), 1)
 
         X = self._completed(X)
-        blocks = [self._views(X[rows], part, rows.start)[0] for rows, part in _blocks(X, fleet)]
-        views = np.concatenate(blocks, axis=1)
+        parts = [self._views(X[rows], part, rows.start)[0] for rows, part in blocks(len(X), fleet)]
+        views = np.concatenate(parts, axis=1)
         self.levels_ = np.array(
             [healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
         )
@@ -86,7 +84,7 @@ class Sift(Detector):
     ) -> tuple[np.ndarray, np.ndarray | None]:
         scores = np.empty(len(X))
         contributions = np.zeros(X.shape, np.float32) if explain else None
-        for rows, part in _blocks(X, fleet if self.span_ > 1 or self.wear_ else None):
+        for rows, part in blocks(len(X), fleet if self.span_ > 1 or self.wear_ else None):
             block = self._completed(X[rows])
             views, errors, drift = self._views(block, part, None)
             portions = self._portions(views, part)
@@ -225,12 +223,6 @@ class SiftInformed(Sift):
         unaided = self.agreement_ * scores
         unaided += (1 - self.agreement_) * (_TYPICAL + np.maximum(scores - _GLARING, 0))
         return np.logaddexp(unaided + ((likeness - self.usual_) * self.weights_).sum(axis=1), 0)
-
-
-def _blocks(X: np.ndarray, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:
-    for start in range(0, len(X), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        yield rows, None if fleet is None else fleet.part(rows)
 
 
 @compiled

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from scipy.linalg import solve_triangular
 
@@ -155,15 +157,27 @@ def _ordered(_: Any, a: Any, b: Any) -> Any:
     return types.UniTuple(strip, 2)(strip, strip), lower
 
 
+@intrinsic
+def _absolute(_: Any, value: Any) -> Any:
+    def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        kind = values[0].type
+        signature, name = ir.FunctionType(kind, [kind]), f"llvm.fabs.v{STRIP}f32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+    return strip(strip), lower
+
+
 @compiled
 def _mean_nearest(
     X: np.ndarray, bags: np.ndarray, own: np.ndarray, nearest: int, manhattan: bool
 ) -> np.ndarray:
-    rows, width = X.shape
+    """The rows of X lie in the vector lanes, and meet each bag's members two at a time."""
+    (rows, width), size = X.shape, bags.shape[1]
     if bags.shape[2] != width:
         raise ValueError("the bags are for other columns")
     x, best = activations(STRIP, width), activations(STRIP, nearest)
-    handicap = np.zeros(STRIP, np.float32)
+    handicaps = np.zeros(2 * STRIP, np.float32)  # from an offset, a strip with one lane far off
+    handicaps[STRIP] = _FAR
     numbers, starts = np.arange(rows), np.empty(LANES, np.int64)
     total = np.zeros(rows + STRIP)
     for first in range(0, rows, STRIP):
@@ -171,22 +185,26 @@ def _mean_nearest(
         for bag in range(len(bags)):
             for place in range(nearest):
                 store(best, place * STRIP, splat(_FAR))
-            for member in range(bags.shape[1]):
-                distance, lane = splat(0), own[bag, member] - first
-                if 0 <= lane < STRIP:
-                    handicap[lane] = _FAR
-                    distance = load(handicap, 0)
-                    handicap[lane] = 0
+            for one in range(0, size, 2):
+                two = min(one + 1, size - 1)
+                a, b = splat(0), splat(0 if two > one else _FAR)
+                if 0 <= own[bag, one] - first < STRIP:
+                    a += load(handicaps, STRIP + first - own[bag, one])
+                if 0 <= own[bag, two] - first < STRIP:
+                    b += load(handicaps, STRIP + first - own[bag, two])
                 if manhattan:
                     for j in range(width):
-                        low, high = _ordered(load(x, j * STRIP), splat(bags[bag, member, j]))
-                        distance += high - low
+                        a += _absolute(load(x, j * STRIP) - splat(bags[bag, one, j]))
+                        b += _absolute(load(x, j * STRIP) - splat(bags[bag, two, j]))
                 else:
                     for j in range(width):
-                        gap = load(x, j * STRIP) - splat(bags[bag, member, j])
-                        distance += gap * gap
+                        gap_a = load(x, j * STRIP) - splat(bags[bag, one, j])
+                        gap_b = load(x, j * STRIP) - splat(bags[bag, two, j])
+                        a += gap_a * gap_a
+                        b += gap_b * gap_b
                 for place in range(nearest):  # an insertion sort with no branches
-                    kept, distance = _ordered(load(best, place * STRIP), distance)
+                    kept, a = _ordered(load(best, place * STRIP), a)
+                    kept, b = _ordered(kept, b)
                     store(best, place * STRIP, kept)
             sums = total[first : first + STRIP]
             for place in range(nearest):

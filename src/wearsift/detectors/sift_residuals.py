@@ -9,10 +9,10 @@ import numpy as np
 
 from wearsift.detectors.sift_neighbours import transformed
 from wearsift.kernels.jit import compiled
-from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.scaling import column_medians, thinned
 from wearsift.storage import Stored
 
-_ROUNDS = 4
+_ROUNDS = 3
 _ROWS_PER_SENSOR = 10
 _LEAST_NOISE = 0.01  # of a sensor's spread
 _SWEEPS = 20
@@ -48,16 +48,18 @@ class Residuals(Stored):
             filled = model.completed(X)
             errors = model.apply(filled)
             # Quantiles, not moments: a fault shared by a fifth of the rows must not widen these.
-            ordered = np.sort(np.array(errors.T, order="C"))
-            errors -= ordered[:, len(X) // 2]
-            noise = np.sort(np.array(np.abs(errors).T, order="C"))[:, len(X) * 3 // 4] / 1.15
+            some = np.sort(np.array(thinned(errors, 1024).T, order="C"))
+            middle = some[:, some.shape[1] // 2]
+            noise = np.sort(np.abs(some - middle[:, None]))[:, some.shape[1] * 3 // 4] / 1.15
+            errors -= middle
             noise = np.maximum(np.maximum(noise, errors[kept].std(axis=0) / 2), least)
             sizes = size(errors / noise)
             kept = np.argsort(sizes, kind="stable")[: len(start)]
         model.matrix /= noise[:, None]
-        # Gaussian errors with the same correlations: random sums of the kept rows.
-        some = thinned(errors[kept] / noise, 256)
-        gaussian = size(rng.standard_normal((2048, len(some)), np.float32) @ (some - some.mean(0)))
+        # Gaussian errors with the same correlations.
+        some = thinned(errors[kept], max(512, width)) / noise
+        mixing = np.linalg.qr(some - some.mean(axis=0), mode="r")
+        gaussian = size(rng.standard_normal((2048, width), np.float32) @ mixing)
         heaviness = healthy_level(np.log(sizes))[1] / healthy_level(np.log(gaussian))[1]
         model.trust = float(np.interp(heaviness, _TRUSTED[span > 1], (1, 0)))
         return model if heaviness < _USELESS else None
@@ -78,10 +80,7 @@ def _step_sizes(X: np.ndarray) -> np.ndarray:
     """The usual jump of each switch or coarse sensor, which has no noise to judge it by; else 0."""
     jumps = np.abs(np.diff(X, axis=0))
     coarse = (jumps == 0).mean(axis=0) > 0.5
-    steps = np.zeros(X.shape[1])
-    for j in np.flatnonzero(coarse & jumps.any(axis=0)):
-        steps[j] = np.quantile(jumps[jumps[:, j] > 0, j], 0.75)
-    return steps
+    return coarse * column_medians(np.where(jumps > 0, jumps, np.nan))
 
 
 def healthy_level(values: np.ndarray) -> tuple[float, float]:

@@ -32,7 +32,9 @@ class Baselines(Stored):
         early = np.where(np.isnan(early), usual, early)
         wearing = wears(X, fleet)
         centre = column_medians(early if wearing else usual)
-        between = _deviation(early - centre)
+        # The median offset is too small a measure where a coarse sensor reads alike on most assets.
+        widest = np.quantile(np.abs(np.nan_to_num(early - centre)), 0.9, axis=0, method="lower")
+        between = np.maximum(_deviation(early - centre), widest / 1.645)
         if wearing:
             # A start that is unlike both the fleet and the asset's own later life was a fault.
             low, high = np.fmin(centre - 3 * between, usual), np.fmax(centre + 3 * between, usual)
@@ -119,7 +121,7 @@ def _learn_and_remove(
                 # An offset that no healthy asset showed is a fault or wear, and stays in the rows.
                 unusual = min(abs(mean[j]) / between[j], 8) if between[j] > 0 else 8
                 level[j] = mean[j] * min(1, 2 - unusual / 4)
-                squares += unusual**2 * (between[j] > 0)
+                squares += min(unusual, 4) ** 2 * (between[j] > 0)
                 sensors += between[j] > 0
             trust = min(1, max(0, 3 - np.sqrt(squares / max(sensors, 1))))
             for j in range(width):

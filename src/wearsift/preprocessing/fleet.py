@@ -1,5 +1,6 @@
 """Which rows belong to which asset, and what is remembered of each asset between calls."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from wearsift.errors import InputError
 
 State = dict[str, dict[str, np.ndarray]]  # asset name -> what each step remembers of it
+_BLOCK = 8192
 
 
 @dataclass
@@ -83,3 +85,10 @@ class Fleet:
             name: {key: memory[asset] for key, memory in self.memories.items()}
             for asset, name in enumerate(self.names)
         }
+
+
+def blocks(rows: int, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:
+    """The rows a block at a time, in order, so that what is made on the way stays small."""
+    for start in range(0, rows, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        yield block, None if fleet is None else fleet.part(block)

@@ -13,6 +13,7 @@ _CHANGED = {"standard": 10.0, "minmax": 2.0, "symmetric": 4.0, "arcsinh": 1000.0
 SCALERS = tuple(_CHANGED)
 LIMIT = 1e12  # scaled values are clipped here, so that their squares stay finite in float32
 _MEDIAN_ROWS = 1024
+_SORTED_CELLS = 2**22
 
 
 @dataclass
@@ -72,7 +73,12 @@ def thinned(rows: np.ndarray, most: int) -> np.ndarray:
 
 def column_medians(X: np.ndarray, empty: float = 0) -> np.ndarray:
     """Medians of the cells that are present."""
-    columns = np.array(X.T, order="C")
+    if X.size > _SORTED_CELLS and X.shape[1] > 8:  # a few columns at a time, to spare memory
+        groups = [X[:, start : start + 8] for start in range(0, X.shape[1], 8)]
+        return np.concatenate([column_medians(group, empty) for group in groups])
+    columns = np.empty(X.shape[::-1], X.dtype)
+    for start in range(0, len(X), 1024):  # in blocks that stay in the cache
+        columns[:, start : start + 1024] = X[start : start + 1024].T
     columns.sort()  # NumPy's vector sort beats its selection, and puts NaN last
     present = np.full(len(columns), len(X))
     for gappy in np.flatnonzero(np.isnan(columns[:, -1])):

@@ -1,15 +1,17 @@
 """The steps in their order: regimes, baselines, scaling, smoothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from wearsift.preprocessing.baselines import Baselines
-from wearsift.preprocessing.fleet import Fleet
+from wearsift.preprocessing.fleet import Fleet, blocks
 from wearsift.preprocessing.regimes import Regimes
-from wearsift.preprocessing.scaling import Scaling
+from wearsift.preprocessing.scaling import Scaling, thinned
 from wearsift.preprocessing.smoothing import smooth
 from wearsift.storage import Stored
+
+_SCALED_ROWS = 65536  # spares a copy of all rows, where baselines come off before the scaling
 
 
 @dataclass
@@ -37,19 +39,25 @@ class Steps(Stored):
         if len(conditions):
             regimes = Regimes.fit(X, conditions, None if fleet is None else fleet.order)
             X = regimes.apply(X)
+        readings = X
         if baseline and fleet is not None:
             baselines = Baselines.fit(X, fleet, baseline)
-            X = baselines.apply(X, fleet)
+            some = thinned(fleet.order, _SCALED_ROWS)
+            readings = X[some] - baselines.levels[fleet.numbers[some]]
         span = 1 if fleet is None else span
-        steps = cls(regimes, baselines, Scaling.fit(X, scaler), span, keep_gaps)
-        return steps, steps._scaled_and_smoothed(X, fleet)
+        steps = cls(None, baselines, Scaling.fit(readings, scaler), span, keep_gaps)
+        return replace(steps, regimes=regimes), steps.apply(X, fleet)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
-        if self.regimes is not None:
-            X = self.regimes.apply(X)
-        if self.baselines is not None:
-            X = self.baselines.apply(X, fleet)
-        return self._scaled_and_smoothed(X, fleet)
+        if self.regimes is None and self.baselines is None:
+            return self._scaled_and_smoothed(X, fleet)
+        prepared = np.empty((len(X), len(self.scaling.centre)), np.float32)
+        for rows, part in blocks(len(X), fleet):
+            block = X[rows] if self.regimes is None else self.regimes.apply(X[rows])
+            if self.baselines is not None:
+                block = self.baselines.apply(block, part)
+            prepared[rows] = self._scaled_and_smoothed(block, part)
+        return prepared
 
     def warming_up(self, fleet: Fleet) -> np.ndarray:
         """True for rows that have too little history behind them for the steps to have settled."""
