@@ -69,7 +69,7 @@ def _run(folder: Path, *commands: list[str]) -> tuple[float, float]:
     launch = [sys.executable, "-c", _MEASURE]
     printed = [subprocess.check_output([*launch, *each], cwd=folder) for each in commands]
     used = np.array([line.split() for line in printed], float)
-    return used[:, 0].sum(), used[:, 1].max()
+    return float(used[:, 0].sum()), float(used[:, 1].max())
 
 
 def _wearsift(command: str) -> list[str]:

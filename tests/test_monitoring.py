@@ -43,6 +43,12 @@ def test_run_lengths_carry_on_within_an_asset_only():
     assert lengths.tolist() == [3, 4, 0, 1, 1, 2, 0, 1]
 
 
+def test_leading_sensors():
+    contributions = np.array([[0.5, 3e30, 0, 2], [0, 0, 1e-9, 0], [1, 1, 1, 1]], np.float32)
+    alarms.find_leading(contributions, leading := np.empty((3, 3), np.int32))
+    assert leading.tolist() == [[1, 3, 0], [2, -1, -1], [0, 1, 2]]
+
+
 def test_health_scale():
     health = Calibration(1, 0.1, 0, 100).health(np.array([0, 1, 2, 3, 5]), threshold=3)
     assert health.tolist() == [100, 100, 80, 50, 20]

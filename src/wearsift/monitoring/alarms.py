@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wearsift.kernels.jit import compiled
 from wearsift.storage import Stored
 
 NAMED_SENSORS = 3
@@ -58,15 +59,20 @@ def shares(contributions: np.ndarray) -> np.ndarray:
     return (contributions / np.where(totals > 0, totals, 1)).astype(np.float32)
 
 
-def leading_sensors(contributions: np.ndarray) -> np.ndarray:
-    """The columns of each row's largest contributions, in order; -1 where none is left."""
-    left, rows = contributions.copy(), np.arange(len(contributions))
-    leading = np.empty((len(left), NAMED_SENSORS), np.int16)
-    for rank in range(NAMED_SENSORS):
-        largest = left.argmax(axis=1)
-        leading[:, rank] = np.where(left[rows, largest] > 0, largest, -1)
-        left[rows, largest] = 0
-    return leading
+@compiled
+def find_leading(contributions: np.ndarray, leading: np.ndarray) -> None:
+    """Write the columns of each row's three largest contributions; -1 where none is left."""
+    bits = contributions.view(np.int32)  # float32 values from 0 up sort as their bits do
+    for i in range(len(bits)):
+        # With the column in its low bits, each search is a plain maximum, which has no branches.
+        above = np.int64(1) << 62
+        for rank in range(NAMED_SENSORS):
+            best = np.int64(0)
+            for j in range(bits.shape[1]):
+                key = np.int64(bits[i, j]) << 16 | (0xFFFF - j)
+                best = max(best, key if key < above else 0)
+            leading[i, rank] = 0xFFFF - (best & 0xFFFF) if best >> 16 else -1
+            above = best
 
 
 def named(blame: Sequence[float], sensors: Sequence[str]) -> str:

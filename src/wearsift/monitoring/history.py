@@ -21,7 +21,7 @@ _LEAD_IN, _EXPLAINED = 20, 50  # rows before a period's peak: to settle on, and 
 
 @dataclass
 class History:
-    table: Table  # as it was understood
+    table: Table  # as it was understood, less the readings themselves
     scores: np.ndarray  # out of sample, in input order
     suspect: np.ndarray  # True for the rows of the periods, in input order
     periods: pd.DataFrame  # asset, start, end, rows, peak, sensors
@@ -70,6 +70,7 @@ def _thirds(rows: Rows) -> np.ndarray:
 
 def review(
     rows: Rows,
+    X: pd.DataFrame,
     scores: np.ndarray,
     calibration: Calibration,
     detector: Detector,
@@ -96,14 +97,16 @@ def review(
             "end": as_times(rows.times[stop - 1], rows.clock),
             "rows": stop - first,
             "peak": scores[peaks],
-            "sensors": pd.Series(_causes(rows, detector, first, peaks), dtype="str"),
+            "sensors": pd.Series(_causes(rows, X, detector, first, peaks), dtype="str"),
         }
     )
     in_order = rows.in_table_order
     return History(rows.table, in_order(scores, np.nan), in_order(suspect, False), periods)
 
 
-def _causes(rows: Rows, detector: Detector, first: np.ndarray, peaks: np.ndarray) -> list[str]:
+def _causes(
+    rows: Rows, X: pd.DataFrame, detector: Detector, first: np.ndarray, peaks: np.ndarray
+) -> list[str]:
     """Only the rows that lead up to each peak are assessed, which spares a pass over them all."""
     if not len(peaks):
         return []
@@ -112,8 +115,7 @@ def _causes(rows: Rows, detector: Detector, first: np.ndarray, peaks: np.ndarray
     for start, peak in zip(first, peaks, strict=True):
         needed[max(0, start - _LEAD_IN * rows.is_series) : peak + 1] = True
     chosen, place = rows[needed], np.cumsum(needed) - 1
-    X = chosen.readings(detector.feature_names_in_.tolist())
-    blame = shares(detector.assess(X, assets=chosen.assets).contributions)
+    blame = shares(detector.assess(X[needed], assets=chosen.assets).contributions)
     sensors = detector.sensors_
     return [
         named(blame[start : peak + 1].sum(axis=0), sensors)

@@ -72,12 +72,12 @@ class Monitor(storage.Stored):
             )
         # Sorted, so that neither the order of the columns nor that of the rows changes the model.
         X = rows.readings(sorted(table.sensors, key=column_key))
+        table.sensors = table.sensors[:0].copy()  # X is enough, and the memory is needed
         self.detector.set_params(conditions=sorted(table.conditions, key=column_key) or None)
         self.detector.fit(X, labels, assets=rows.assets)
         scores = self.detector.train_scores_
         if not isinstance(self.detector, Sift):  # whose own scores are out of sample already
             scores = out_of_sample(self.detector, rows, X, labels)
-        del X
         if scores.min() == scores.max():
             raise InputError("every row of the history scores alike: the sensors must vary in it")
         young = before_wear(rows, scores) & unmarked
@@ -92,7 +92,7 @@ class Monitor(storage.Stored):
         self.fingerprint_ = hashlib.sha256(scores.tobytes()).hexdigest()[:16]
         rule = self._rule(rows, self.budget, self.persistence)
         self._history = review(
-            rows, scores, self.calibration_, self.detector, rule.persistence, rule.pause
+            rows, X, scores, self.calibration_, self.detector, rule.persistence, rule.pause
         )
         return self
 

@@ -39,7 +39,7 @@ def score_rows(rows: Rows, detector: Detector, rule: AlarmRule, before: FleetSta
         rows,
         scores=np.empty(count),
         alarm=np.empty(count, bool),
-        leading=np.empty((count, alarms.NAMED_SENSORS), np.int16),
+        leading=np.empty((count, alarms.NAMED_SENSORS), np.int32),
         warming_up=np.empty(count, bool),
         no_data=np.empty(count, bool),
         events=[],
@@ -53,7 +53,9 @@ def score_rows(rows: Rows, detector: Detector, rule: AlarmRule, before: FleetSta
         found = detector.assess(X, assets=rows[piece].assets, state=run.state.detector)
         run.state.detector = found.state
         run.scores[piece], run.warming_up[piece] = found.scores, found.warming_up
-        run.leading[piece] = alarms.leading_sensors(found.contributions)
+        alarms.find_leading(
+            np.ascontiguousarray(found.contributions, np.float32), run.leading[piece]
+        )
         run.no_data[piece] = lacking = np.isnan(X[sensors[0]].to_numpy())
         run.no_data[piece][lacking] = X[lacking][sensors].isna().all(axis=1)
         run.alarm[piece] = _advance(run, rows[piece], found.scores, found.contributions, rule)

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv as arrow_csv
@@ -21,7 +20,7 @@ from wearsift.tables.options import TableOptions, column_key, option
 # A few signs among digits are too little to tell code pages apart: left free, the detector reads
 # "°C" as Thai. Other code pages are named with the `encoding` option.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_HEAD_BYTES = 1 << 20
+_HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 17
 _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
@@ -60,21 +59,20 @@ def read_delimited(data: pa.Buffer, options: TableOptions) -> tuple[pa.Table, st
     except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
         table = body.parse([])
     # Spreadsheets write semicolons exactly where the comma is the decimal mark.
-    if mark is None and separator == ";" and not any(b"." in block for block in _blocks(data)):
+    if mark is None and separator == ";" and not any(ord(".") in block for block in _blocks(data)):
         mark = ","
     return table, mark
 
 
-def _blocks(data: pa.Buffer) -> Iterator[bytes]:
-    view = memoryview(data)
-    return (bytes(view[start : start + _HEAD_BYTES]) for start in range(0, len(view), _HEAD_BYTES))
+def _blocks(data: pa.Buffer) -> Iterator[np.ndarray]:
+    codes = np.frombuffer(data, np.uint8)
+    return (codes[start : start + _BLOCK_BYTES] for start in range(0, len(codes), _BLOCK_BYTES))
 
 
 def _as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
     if encoding is None:
-        telling = next((block for block in _blocks(data) if not block.isascii()), None)
-        sample = telling or data[:4096].to_pybytes()
-        found = chardet.detect(sample, max_bytes=_HEAD_BYTES, include_encodings=_ENCODINGS)
+        telling = next((block for block in _blocks(data) if block.max() > 127), data[:4096])
+        found = chardet.detect(bytes(telling), max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS)
         encoding = found["encoding"]
     if encoding is None:
         raise InputError("it is not text, and not named as an Excel or Parquet file")
@@ -88,7 +86,7 @@ def _as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
 
 def _head_lines(data: pa.Buffer) -> list[str]:
     # The cut may fall inside a character, of a last line that is then dropped.
-    head = next(_blocks(data), b"").decode(errors="surrogateescape")
+    head = bytes(data[:_HEAD_BYTES]).decode(errors="surrogateescape")
     lines = list(islice(io.StringIO(head, newline=""), HEAD_ROWS + 1))
     if len(lines) > HEAD_ROWS or len(data) > _HEAD_BYTES:
         lines.pop()
@@ -109,6 +107,10 @@ def _separator(lines: list[str]) -> str:
     sample = "\n".join(filled[-max(3, _SNIFFED_CHARACTERS // max(map(len, filled))) :])
     # Dates and names hold spaces, so a space separates only where nothing else could.
     candidates = [sign for sign in ",;\t|" if sign in filled[-1]] or list(",;\t| ")
+    if len(candidates) == 1 and all(candidates[0] in line for line in filled):
+        return candidates[0]
+    import clevercsv  # takes longer than reading most files
+
     try:
         found = clevercsv.Detector().detect(sample, candidates, method="consistency")
     except clevercsv.Error:
@@ -140,7 +142,8 @@ class _Body:
 
     def parse(self, numeric: list[str]) -> pa.Table:
         """Numbers go straight into one array: holding them twice would cost more than parsing."""
-        lines = sum(_line_ends(block) for block in _blocks(self.data)) + 1
+        # The bytes from line feed (10) to carriage return (13) bound the number of lines.
+        lines = sum(np.count_nonzero(block - 10 <= 3) for block in _blocks(self.data)) + 1
         values = np.empty((len(numeric), min(lines, len(self.data) // len(self.names) + 1)))
         worded = sorted(set(self.names) - set(numeric))
         text, rows = [], 0
@@ -184,9 +187,3 @@ class _Body:
             self.ragged = row
             return "error"
         return "skip"
-
-
-def _line_ends(block: bytes) -> int:
-    """At least as many as there are: the bytes from line feed (10) to carriage return (13)."""
-    codes = np.frombuffer(block, np.uint8)
-    return int(np.count_nonzero(codes - 10 <= 3))

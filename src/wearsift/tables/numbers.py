@@ -22,6 +22,7 @@ class Numbers:
     values: np.ndarray  # float64, NaN for a missing cell
     unreadable: int = 0  # cells that are neither a number nor a known word for "missing"
     example: str = ""  # the first of them
+    missing: int = 0  # all the cells that are NaN
 
 
 def trimmed(text: pa.Array) -> pa.Array:
@@ -49,8 +50,10 @@ def to_numbers(column: pa.ChunkedArray, mark: str | None) -> Numbers | None:
         numbers = Numbers(column.cast(pa.float64(), safe=False).to_numpy())
     else:
         return None
-    if (infinite := np.isinf(numbers.values)).any():
-        numbers.values = np.where(infinite, np.nan, numbers.values)
+    finite = np.isfinite(numbers.values)
+    numbers.missing = len(finite) - int(np.count_nonzero(finite))
+    if numbers.missing:
+        numbers.values = np.where(finite, numbers.values, np.nan)
     return numbers
 
 

@@ -110,6 +110,7 @@ def _numbers(sheets: Sequence[Sheet], name: str) -> Numbers | None:
         np.concatenate([part.values for part in parts]),
         sum(part.unreadable for part in parts),
         next((part.example for part in parts if part.unreadable), ""),
+        sum(part.missing for part in parts),
     )
 
 
@@ -122,7 +123,7 @@ def _release(sheets: Sequence[Sheet], key: str) -> None:
 def _why_unusable(numbers: Numbers | None) -> str | None:
     if numbers is None:
         return "it holds dates or other values that are not numbers"
-    present = np.count_nonzero(~np.isnan(numbers.values))
+    present = len(numbers.values) - numbers.missing
     # A sensor that was down for most of the history still has far more readings than a column of
     # names has names that happen to be numbers.
     if numbers.unreadable > 9 * present:
@@ -145,7 +146,7 @@ def _modes(sheets: Sequence[Sheet], name: str) -> dict[str, np.ndarray]:
 
 
 def _missing_cells(read: dict[str, Numbers]) -> list[str]:
-    counts = {name: np.count_nonzero(np.isnan(numbers.values)) for name, numbers in read.items()}
+    counts = {name: numbers.missing for name, numbers in read.items()}
     worst = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__, reverse=True)
     listed = ", ".join(f"{name} {counts[name]:,}" for name in worst[:5]) + ", ..." * (
         len(worst) > 5

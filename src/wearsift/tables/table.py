@@ -37,7 +37,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what else a user should be told
 
     def __len__(self) -> int:
-        return len(self.sensors)
+        return len(self.order)
 
 
 def read_table(source: Source, *, sensors: Sequence[str] | None = None, **options: Any) -> Table:
@@ -77,7 +77,7 @@ def read_table(source: Source, *, sensors: Sequence[str] | None = None, **option
     frame = pd.DataFrame(found.columns, copy=False)
     table = Table(frame, found.conditions, assets, time, labels, order, date_order)
     table.left_out, table.notes = found.left_out, notes + found.notes
-    return table if len(order) == len(table) else _only_ordered_rows(table)
+    return table if len(order) == len(frame) else _only_ordered_rows(table)
 
 
 @contextmanager
