@@ -8,7 +8,7 @@ from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import Count, Natural
 from wearsift.detectors.sift_faults import Likeness, Signature
 from wearsift.detectors.sift_neighbours import Neighbours
-from wearsift.detectors.sift_residuals import Residuals, confirm, healthy_level, size
+from wearsift.detectors.sift_residuals import Residuals, confirm, size
 from wearsift.detectors.sift_wear import Wear
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.fleet import Fleet, blocks
@@ -58,7 +58,7 @@ class Sift(Detector):
         parts = [self._views(X[rows], part, rows.start)[0] for rows, part in blocks(len(X), fleet)]
         views = np.concatenate(parts, axis=1)
         self.levels_ = np.array(
-            [healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
+            [_healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
         )
         # Residuals that are not trusted count only beyond nearly all that the history showed.
         beyond = np.quantile(views[1], 0.999) - self.levels_[1] @ (1, 2)
@@ -139,7 +139,7 @@ class Sift(Detector):
         return np.square(np.arcsinh(gaps, out=gaps), out=gaps)
 
     def _marked(self, scores: np.ndarray) -> np.ndarray:
-        centre, spread = healthy_level(scores)
+        centre, spread = _healthy_level(scores)
         self.suspect_ = scores > centre + _SUSPECT * spread
         self.contamination_ = float(self.suspect_.mean())
         return scores
@@ -223,6 +223,16 @@ class SiftInformed(Sift):
         unaided = self.agreement_ * scores
         unaided += (1 - self.agreement_) * (_TYPICAL + np.maximum(scores - _GLARING, 0))
         return np.logaddexp(unaided + ((likeness - self.usual_) * self.weights_).sum(axis=1), 0)
+
+
+def _healthy_level(values: np.ndarray) -> tuple[float, float]:
+    """The median and deviation of the values that are left once the high ones are clipped off."""
+    kept = ordered = np.sort(values)
+    for _ in range(10):
+        low, centre, high = kept[np.array([1, 2, 3]) * len(kept) // 4].tolist()
+        spread = max((high - low) / 1.349, 0.01)
+        kept = ordered[: ordered.searchsorted(centre + 3 * spread, side="right")]
+    return centre, spread
 
 
 @compiled

@@ -9,6 +9,7 @@ import numpy as np
 
 from wearsift.detectors.sift_neighbours import transformed
 from wearsift.kernels.jit import compiled
+from wearsift.preprocessing.levels import regressions
 from wearsift.preprocessing.scaling import column_medians, thinned
 from wearsift.storage import Stored
 
@@ -18,7 +19,7 @@ _LEAST_NOISE = 0.01  # of a sensor's spread
 _SWEEPS = 20
 # How much wider the healthy residuals may spread than Gaussian ones would.
 # Trust falls from 1 to 0 between these. Averaging over time lightens tails, so it allows more.
-_TRUSTED = {False: (1.08, 1.16), True: (1.35, 1.6)}
+_TRUSTED = {False: (1.08, 1.16), True: (1.4, 1.6)}
 _USELESS = 2
 
 
@@ -41,9 +42,8 @@ class Residuals(Stored):
             return None
         least = np.maximum(_step_sizes(filled) / 3, _LEAST_NOISE)
         for _ in range(_ROUNDS):
-            covariance = np.atleast_2d(np.cov(filled[kept].T))
-            precision = np.linalg.inv(covariance + np.diag(1e-4 * covariance.diagonal() + 1e-6))
-            matrix = (precision / precision.diagonal()[:, None]).astype(np.float32, order="C")
+            matrix = regressions(filled[kept], ridge=1e-6)
+            matrix = (matrix / matrix.diagonal()[:, None]).astype(np.float32, order="C")
             model = cls(filled[kept].mean(axis=0), matrix, 0, 1 - width / len(kept))
             filled = model.completed(X)
             errors = model.apply(filled)
@@ -59,8 +59,8 @@ class Residuals(Stored):
         # Gaussian errors with the same correlations.
         some = thinned(errors[kept], max(512, width)) / noise
         mixing = np.linalg.qr(some - some.mean(axis=0), mode="r")
-        gaussian = size(rng.standard_normal((2048, width), np.float32) @ mixing)
-        heaviness = healthy_level(np.log(sizes))[1] / healthy_level(np.log(gaussian))[1]
+        gaussian = size(rng.standard_normal((4096, width), np.float32) @ mixing)
+        heaviness = _width(sizes) / _width(gaussian)
         model.trust = float(np.interp(heaviness, _TRUSTED[span > 1], (1, 0)))
         return model if heaviness < _USELESS else None
 
@@ -83,14 +83,10 @@ def _step_sizes(X: np.ndarray) -> np.ndarray:
     return coarse * column_medians(np.where(jumps > 0, jumps, np.nan))
 
 
-def healthy_level(values: np.ndarray) -> tuple[float, float]:
-    """The median and deviation of the values that are left once the high ones are clipped off."""
-    kept = ordered = np.sort(values)
-    for _ in range(10):
-        low, centre, high = kept[np.array([1, 2, 3]) * len(kept) // 4].tolist()
-        spread = max((high - low) / 1.349, 0.01)
-        kept = ordered[: ordered.searchsorted(centre + 3 * spread, side="right")]
-    return centre, spread
+def _width(sizes: np.ndarray) -> float:
+    """The spread of the lower half, which faults do not reach."""
+    low, middle = np.quantile(sizes, [0.1, 0.5])
+    return float(np.log(middle / low)) + 1e-9
 
 
 @compiled

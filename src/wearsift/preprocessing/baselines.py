@@ -6,11 +6,15 @@ import numpy as np
 
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.fleet import Fleet
-from wearsift.preprocessing.scaling import column_medians, thinned
+from wearsift.preprocessing.levels import first_levels, usual_levels
+from wearsift.preprocessing.scaling import column_medians
 from wearsift.preprocessing.trends import wears
 from wearsift.storage import Stored
 
-_REFINING = 5  # where nothing wears, a new asset's level is refined for this many times as long
+_AGREE = 2  # errors of a single row, by which two levels may differ and count as one
+_SETTLED = 10  # stretches of rows, after which a new asset's level is no longer refined
+# What is remembered of a new asset, by sensor.
+_SUM, _COUNT, _MEAN, _VOTES, _LEVEL = range(5)
 
 
 @dataclass
@@ -23,30 +27,29 @@ class Baselines(Stored):
     levels: np.ndarray  # assets x sensors
     centre: np.ndarray  # the fleet's level
     between: np.ndarray  # the deviation of the assets' first levels from it
-    within: np.ndarray  # the deviation of a row from its asset's level
+    regressions: np.ndarray  # turns an offset into errors, in units of a healthy row's
 
     @classmethod
     def fit(cls, X: np.ndarray, fleet: Fleet, rows: int) -> "Baselines":
-        early = np.array([_mean(X[own[:rows]]) for own in fleet.rows])
-        usual = np.array([column_medians(X[thinned(own, 1024)], np.nan) for own in fleet.rows])
-        early = np.where(np.isnan(early), usual, early)
+        usual, regressions = usual_levels(X, fleet)
+        first = first_levels(X, fleet, rows)
+        first = np.where(np.isnan(first), usual, first)
         wearing = wears(X, fleet)
-        centre = column_medians(early if wearing else usual)
-        # The median offset is too small a measure where a coarse sensor reads alike on most assets.
-        widest = np.quantile(np.abs(np.nan_to_num(early - centre)), 0.9, axis=0, method="lower")
-        between = np.maximum(_deviation(early - centre), widest / 1.645)
+        centre = column_medians(first if wearing else usual)
+        between = _deviation(first - centre)
         if wearing:
             # A start that is unlike both the fleet and the asset's own later life was a fault.
             low, high = np.fmin(centre - 3 * between, usual), np.fmax(centre + 3 * between, usual)
-            levels = np.clip(early, low, high)
+            levels = np.clip(first, low, high)
         else:
-            # Where start and life disagree, one was a fault: the one further from the fleet.
-            changed = np.abs(usual - early) > 3 * _deviation(usual - early)
-            levels = np.where(changed & (abs(early - centre) < abs(usual - centre)), early, usual)
+            # So was most of a life that is unlike both the fleet and the asset's own start.
+            change = np.nan_to_num(usual - first) @ regressions.T
+            reach = 3 * 1.4826 * column_medians(np.abs(usual - centre))
+            strayed = (np.abs(usual - centre) > reach) & (change * (usual - centre) > 0)
+            faulty = (strayed & (np.abs(change) > 1.5 * _AGREE)).any(axis=1, keepdims=True)
+            levels = np.where(faulty, first, usual)
         levels = np.where(np.isnan(levels), centre, levels)
-        some = thinned(fleet.order, 2048)
-        within = _deviation(X[some] - levels[fleet.numbers[some]])
-        return cls(rows, wearing, fleet.names, levels, centre, between, within)
+        return cls(rows, wearing, fleet.names, levels, centre, between, regressions)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
         if X.shape[1:] != self.centre.shape:
@@ -54,13 +57,11 @@ class Baselines(Stored):
         if fleet is None:
             return X - self.centre
         known = self._known(fleet)
-        removed = np.where(known[:, None] < 0, self.centre, self.levels[known])[fleet.numbers]
-        np.subtract(X, removed, out=removed)
-        learned = fleet.memory("baseline", 3, X.shape[1])
+        removed = X - np.vstack([self.levels, self.centre])[known[fleet.numbers]]
+        memory = fleet.memory("baseline", 5, X.shape[1])
         if (known < 0).any():
-            last = self.rows * (1 if self.wearing else _REFINING)
-            limits = self.rows, last, self.between, self.within
-            _learn_and_remove(removed, fleet.numbers, fleet.age, known < 0, learned, *limits)
+            rules = self.rows, self.wearing, self.between, self.regressions
+            _learn_and_remove(removed, fleet.numbers, fleet.age, known < 0, memory, *rules)
         return removed
 
     def learning(self, fleet: Fleet) -> np.ndarray:
@@ -72,25 +73,15 @@ class Baselines(Stored):
         return np.array([position.get(name, -1) for name in fleet.names])
 
     def check_loaded(self) -> None:
-        if (
-            not self.levels.shape[1:]
-            == self.centre.shape
-            == self.between.shape
-            == self.within.shape
-        ):
+        shapes = {self.levels.shape[1:], self.centre.shape, self.between.shape}
+        if len(shapes) > 1 or self.regressions.shape != self.centre.shape * 2 or self.rows < 1:
             raise ValueError("the baselines' shapes disagree")
 
 
-def _mean(X: np.ndarray) -> np.ndarray:
-    """Of the cells that are present. Exact for a constant column, and NaN for an empty one."""
-    median = column_medians(X, np.nan)
-    present = np.maximum((~np.isnan(X)).sum(axis=0), 1)
-    return median + np.nansum(X - median, axis=0) / present
-
-
 def _deviation(offsets: np.ndarray) -> np.ndarray:
-    """A robust standard deviation about 0."""
-    return 1.4826 * column_medians(np.abs(offsets))
+    """A robust deviation about 0. The median alone misses a coarse sensor that seldom differs."""
+    widest = np.quantile(np.abs(np.nan_to_num(offsets)), 0.9, axis=0, method="lower")
+    return np.maximum(1.4826 * column_medians(np.abs(offsets)), widest / 1.645)
 
 
 @compiled
@@ -99,32 +90,73 @@ def _learn_and_remove(
     assets: np.ndarray,
     age: np.ndarray,
     new: np.ndarray,
-    learned: np.ndarray,
-    first: int,
-    last: int,
+    memories: np.ndarray,
+    rows: int,
+    wearing: bool,
     between: np.ndarray,
-    within: np.ndarray,
+    regressions: np.ndarray,
 ) -> None:
-    """X holds offsets from the fleet's level. Take off the part that is the new asset's own."""
-    width = X.shape[1]
+    """X holds offsets from the fleet's level. Take off the part that is a new asset's own."""
     for i in range(len(X)):
         if not new[assets[i]]:
             continue
-        mean, count, level = learned[assets[i], 0], learned[assets[i], 1], learned[assets[i], 2]
-        if age[i] < last:
-            squares = sensors = 0.0
-            for j in range(width):
-                step = X[i, j] - mean[j]
-                if abs(step) <= (np.inf if age[i] < first else 3 * within[j]):
-                    count[j] += 1
-                    mean[j] += step / count[j]
-                # An offset that no healthy asset showed is a fault or wear, and stays in the rows.
-                unusual = min(abs(mean[j]) / between[j], 8) if between[j] > 0 else 8
-                level[j] = mean[j] * min(1, 2 - unusual / 4)
-                squares += min(unusual, 4) ** 2 * (between[j] > 0)
-                sensors += between[j] > 0
-            trust = min(1, max(0, 3 - np.sqrt(squares / max(sensors, 1))))
-            for j in range(width):
-                level[j] *= trust
-        for j in range(width):
-            X[i, j] -= level[j]
+        memory = memories[assets[i]]
+        if age[i] < rows or not wearing:
+            for j in range(X.shape[1]):
+                if not np.isnan(X[i, j]):
+                    memory[_COUNT, j] += 1
+                    memory[_SUM, j] += X[i, j]
+                if age[i] < rows:
+                    memory[_MEAN, j] = memory[_SUM, j] / max(memory[_COUNT, j], 1)
+            ends_stretch = (age[i] + 1) % rows == 0
+            if ends_stretch:
+                _vote(memory, between, regressions)
+            if ends_stretch or age[i] < rows:
+                _keep_credible(memory[_MEAN], between, memory[_LEVEL])
+        for j in range(X.shape[1]):
+            X[i, j] -= memory[_LEVEL, j]
+
+
+@compiled
+def _vote(memory: np.ndarray, between: np.ndarray, regressions: np.ndarray) -> None:
+    """A stretch of rows refines the mean if it agrees, and votes against it if nearer the fleet.
+
+    So a fault at the start is outvoted in time, and a later one is never learned.
+    """
+    width, mean, step = len(between), memory[_MEAN], memory[_SUM]
+    nearer = worst = 0.0
+    for j in range(width):
+        step[j] = step[j] / memory[_COUNT, j] - mean[j] if memory[_COUNT, j] else 0
+        if between[j] > 0:
+            nearer += (mean[j] / between[j]) ** 2 - ((mean[j] + step[j]) / between[j]) ** 2
+    for j in range(width):
+        error = 0.0
+        for k in range(width):
+            error += regressions[j, k] * step[k]
+        worst = max(worst, abs(error))
+    votes, share = memory[_VOTES, 0], 0.0
+    if worst < _AGREE:
+        votes += 1
+        share = 1 / votes if votes <= _SETTLED else 0
+    elif nearer > 0:
+        votes, share = max(votes - 1, 1), 1.0 * (votes <= 1)
+    memory[_VOTES, 0] = votes
+    for j in range(width):
+        mean[j] += share * step[j]
+        step[j] = memory[_COUNT, j] = 0
+
+
+@compiled
+def _keep_credible(offset: np.ndarray, between: np.ndarray, level: np.ndarray) -> None:
+    """An offset that no healthy asset showed is a fault or wear, and stays in the rows."""
+    squares = sensors = 0.0
+    for j in range(len(offset)):
+        level[j] = 0
+        if between[j] > 0:
+            unusual = abs(offset[j]) / between[j]
+            level[j] = offset[j] * max(0, min(1, 2 - unusual / 4))
+            squares += min(unusual, 4) ** 2
+            sensors += 1
+    trust = max(0, min(1, 3 - np.sqrt(squares / max(sensors, 1))))
+    for j in range(len(offset)):
+        level[j] *= trust

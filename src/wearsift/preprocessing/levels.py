@@ -1,0 +1,54 @@
+"""Each asset's healthy level, from a history with faults in it."""
+
+import numpy as np
+
+from wearsift.preprocessing.fleet import Fleet
+from wearsift.preprocessing.scaling import column_medians, thinned
+
+_SAMPLE = 16384  # rows, over all assets
+_TRIMS, _REGAINS = 4, 3
+_HEALTHY = 3.5  # errors
+
+
+def regressions(rows: np.ndarray, ridge: float) -> np.ndarray:
+    """The matrix that turns a centred row into each column's error when regressed on the others."""
+    covariance = np.atleast_2d(np.cov(rows.T, ddof=0))
+    precision = np.linalg.inv(covariance + np.diag(1e-4 * covariance.diagonal() + ridge))
+    return precision / np.sqrt(precision.diagonal())[:, None]  # in units of its deviation
+
+
+def first_levels(X: np.ndarray, fleet: Fleet, rows: int) -> np.ndarray:
+    """The mean of each asset's first rows: exact for a constant column, NaN for an empty one."""
+    levels = []
+    for own in fleet.rows:
+        start = X[own[:rows]]
+        median, present = column_medians(start, np.nan), (~np.isnan(start)).sum(axis=0)
+        levels.append(median + np.nansum(start - median, axis=0) / np.maximum(present, 1))
+    return np.array(levels)
+
+
+def usual_levels(X: np.ndarray, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of each asset's healthy majority, and the `regressions` of offsets from it.
+
+    Medians only start the search: under a daily cycle, a fault in one sensor moves that sensor's
+    median by more than its noise, and every healthy row would then seem to break a relation.
+    """
+    each = min(max(_SAMPLE // len(fleet.names), 32), 1024)
+    rows = X[np.array([np.resize(thinned(own, each), each) for own in fleet.rows])]
+    medians = np.array([column_medians(own, np.nan) for own in rows])
+    offsets = np.nan_to_num(rows - medians[:, None])  # assets x rows x sensors
+    if len(medians) == 1:  # one asset's level shifts all rows alike
+        return medians, np.zeros((X.shape[1], X.shape[1]))
+    unit = np.abs(offsets).mean(axis=(0, 1))
+    unit[unit < 1e-300] = 1
+    offsets = (offsets / unit).astype(np.float32)
+    kept = np.ones(offsets.shape[:2], bool)
+    for turn in range(_TRIMS + _REGAINS):
+        matrix = regressions(thinned(offsets[kept], 4096), ridge=1e-3)
+        worst = np.abs(offsets @ matrix.T.astype(np.float32)).max(axis=2)
+        half = np.median(worst, axis=1, keepdims=True)
+        kept = worst <= (half if turn < _TRIMS else np.maximum(half, _HEALTHY))
+        shift = (kept[:, None].astype(np.float32) @ offsets) / kept.sum(axis=1)[:, None, None]
+        offsets -= shift
+        medians += shift[:, 0] * unit
+    return medians, matrix / unit
