@@ -201,7 +201,7 @@ def test_ids_and_clocks_are_left_out_and_wear_is_not():
         "n": row + 1000,
         "batchId": rng.integers(9, size=200),
         "cycle": row % 50,
-        "operating hours": row * 0.25,
+        "engine hours": row * 0.25,
         "logged": 1.8e9 + 60 * row,
         "stamp": pd.date_range("2026", periods=200),
         "site": "north",
@@ -214,6 +214,7 @@ def test_ids_and_clocks_are_left_out_and_wear_is_not():
         "cycle time": rng.normal(30, 1, 200),
         "health index": 100 - row // 4,
         "motor id": rng.normal(size=200),
+        "pump running": row % 2,
         "setpoint": 5.0,
     }
     frame = pd.DataFrame(others | sensors)

@@ -4,14 +4,18 @@ import re
 
 import numpy as np
 
-_FILLERS = {"of", "in", "the", "since", "total", "operating", "running", "run", "elapsed", "level"}
-_FILLERS |= {"s", "ms", "ns", "us", "h", "utc", "local", "count", "counter", "number", "no", "nr"}
+_MACHINES = {"unit", "asset", "machine", "engine", "pump", "motor", "device"}
+_NUMBERS = {"number", "no", "nr", "num"}
+_AROUND_CLOCKS = (
+    _MACHINES | _NUMBERS | {"of", "in", "total", "operating", "running", "run", "count"}
+)
+_AROUND_CLOCKS |= {"counter", "elapsed", "s", "ms", "us", "ns", "h", "utc", "local"}
 _STAMPS = {"timestamp", "datetime", "date", "epoch", "unix", "unixtime", "stamp"}
 _CALENDAR = {"year", "month", "week", "day", "hour", "minute", "weekday"}
 _CLOCKS = _STAMPS | _CALENDAR | {"time", "t", "ts", "cycle", "cycles", "step", "timestep", "age"}
 _CLOCKS |= {"days", "hours", "minutes", "seconds", "sec", "runtime", "uptime", "odometer"}
 _IDS = {"id", "uid", "index", "idx", "row", "record", "sample", "seq", "sequence", "serial", "sn"}
-_IDS |= {"unnamed", "batch", "lot", "unit", "asset", "machine", "engine", "pump", "device", "site"}
+_IDS |= _MACHINES | _NUMBERS | {"unnamed", "batch", "lot", "site"}
 _FEWEST_COUNTED = 20  # rows; fewer may rise by one by chance
 
 
@@ -21,7 +25,7 @@ def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | Non
     words = re.findall(r"[^\W_]+", spaced.casefold())
     if words[:1] == ["unnamed"]:  # pandas' "Unnamed: 0"
         words = words[:1]
-    telling = set(words) - _FILLERS
+    telling = set(words) - _AROUND_CLOCKS
     # A sample is enough to clear a sensor; the first rows alone would not be.
     spread_out = values[:: max(1, len(values) // 5000)]
     whole = _is_whole(spread_out) and _is_whole(values)
@@ -29,7 +33,7 @@ def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | Non
     if telling and telling <= _CLOCKS:
         if telling & _STAMPS or (whole and telling <= _CALENDAR) or any(map(_rises, runs)):
             return "it looks like a time"
-    elif whole and (words[-1:] == ["id"] or (telling and telling <= _IDS)):
+    elif whole and (words[-1:] == ["id"] or (words and set(words) <= _IDS)):
         return "it looks like an id"
     if whole and any(map(_counts, runs)):
         return "it counts the rows"
