@@ -60,7 +60,7 @@ def overall(tables: Tables) -> Finding | None:
         lead = f"No method wins everywhere; {safe[0]} is the safest choice."
     else:
         lead = "No method wins everywhere."
-    sentences = [_safety_sentence(tables, safe), _rank_sentence(tables["ranks"])]
+    sentences = [_safety_sentence(tables, safe), _rank_sentence(tables)]
     return Finding("Overall", lead, " ".join(filter(None, sentences)))
 
 
@@ -90,17 +90,20 @@ def _safety_sentence(tables: Tables, safe: list[str] | None) -> str:
     return f"{listing(safe)} are never clearly behind, and {cheapest} is the cheapest of them."
 
 
-def _rank_sentence(ranks: pd.DataFrame) -> str:
+def _rank_sentence(tables: Tables) -> str:
+    ranks = tables["ranks"]
     if ranks.empty:
         return ""
     first = ranks.iloc[0]
     leaders = ranks["method"][ranks["mean_rank"] == first["mean_rank"]]
+    grouped = " (a group counts once)" * (not tables["datasets"]["group"].is_unique)
     sentence = (
-        f"Over {first['groups']} independent datasets, the best mean rank is that of "
-        f"{listing(leaders)} ({number(first['mean_rank'], 1)} of {len(ranks)})"
+        f"Over {first['groups']} datasets{grouped}, {listing(leaders)} "
+        f"{'has' if len(leaders) == 1 else 'share'} the best mean rank, "
+        f"{number(first['mean_rank'], 1)} of {len(ranks)}"
     )
     if pd.isna(first["p_friedman"]):
-        return f"{sentence}; testing that order would take five."
+        return f"{sentence}; that is too few datasets for a test."
     if first["p_friedman"] >= ALPHA:
         return f"{sentence}, but the ranks do not differ clearly ({p_value(first['p_friedman'])})."
     close = ranks["mean_rank"] - first["mean_rank"] <= first["critical_difference"]
@@ -146,13 +149,12 @@ def _finding(tables: Tables, answer: Any) -> Finding:
 
 
 def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
-    tied = board.index[board["standing"] == "tied"]
+    level = board[board["standing"] == "tied"]
+    tied, erratic = level.index[level["p_chance"] < ALPHA], level.index[level["p_chance"] >= ALPHA]
     open_ended = board.index[board["standing"] == "untested"]
     sentences = []
     if len(tied):
         sentences.append(f"On {units}, it cannot be told apart from {listing(tied)}.")
-    if len(open_ended):
-        sentences.append(f"Scores are missing for {listing(open_ended)}, which may be as good.")
     if len(tied) and answer.cheapest == answer.best:
         sentences.append(f"{answer.best} is also the cheapest of these.")
     elif len(tied) and answer.cheapest:
@@ -167,4 +169,8 @@ def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:
         gap = tables.where("differences", metric=answer.metric, method=answer.cheapest, **key)
         if (gap["p"][gap["against"] == "best"] < ALPHA).any():
             sentences.append("That loss is probably real: tested by itself, it would be clear.")
+    if len(erratic):
+        sentences.append(f"Too erratic to tell from the best or from chance: {listing(erratic)}.")
+    if len(open_ended):
+        sentences.append(f"Too few scores to judge: {listing(open_ended)}.")
     return " ".join(sentences)

@@ -66,7 +66,7 @@ def _main(
         rows.append(
             [
                 name,
-                _standing(row, compared, bar),
+                _standing(row, compared, bar) if len(lead) > 1 else Cell("", bar=bar),
                 score,
                 *(_gap(gaps[reference], row.method) for reference in against),
                 *(_score(by_metric[metric], row.method) for metric in others),
@@ -86,7 +86,7 @@ def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Cell:
     text = row.standing if compared or not bar else "highest" * (row.standing == "best")
     if row.p_chance >= ALPHA:
         text = ", ".join(filter(None, [text * compared, "could be chance"]))
-    strong = compared and row.standing in ("best", "tied")
+    strong = compared and row.standing in ("best", "tied") and row.p_chance < ALPHA
     return Cell(text, row.value, style="standing" + " strong" * strong, bar=bar)
 
 
@@ -162,7 +162,7 @@ def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | No
         rows.append([method_cell(tables, method), *cells])
     note = (
         "Trendability is the lowest correlation between any two runs' curves. Prognosability is "
-        "near 1 when runs fail at the same score. Chance is the same on shuffled rows."
+        "near 1 when runs fail at the same score. Chance is for the same scores, shuffled."
     )
     header = ["Method", *(METRICS[metric] for metric in metrics)]
     return Listing(header, rows, [1, 2], "Agreement between runs", note)

@@ -55,8 +55,12 @@ def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: tuple[st
             title = METRICS[metric] if len(datasets) == 1 else tables.label(dataset)
             _add_column(sheet, title, cells, best)
     times = tables["runtime_by_dataset"]
-    times = times[times["dataset"].isin(datasets)].groupby("method")["seconds"].mean()
-    _add_column(sheet, "Runtime (s)", [*map(significant, times.reindex(tables.methods)), MISSING])
+    times = times[times["dataset"].isin(datasets)].groupby("method")[["seconds", "sd"]].mean()
+    cells = [
+        significant(seconds) + f" ± {significant(sd, 2)}" * (pd.notna(sd) and len(datasets) == 1)
+        for seconds, sd in times.reindex(tables.methods).to_numpy()
+    ]
+    _add_column(sheet, "Runtime (s)", [*cells, MISSING])
     about = tables.where("datasets", dataset=datasets[0]).iloc[0]
     models = "one model per asset" if about["models"] == "per asset" else "one pooled model"
     across = f"assets ({models})" if about["assets"] else "folds"

@@ -36,7 +36,7 @@ def aggregate(
 
     tables = _measurements(scored) | study.costs(scored, groups) | study.tuning(tuning_files)
     tables |= leaderboards.tables(scored, tables["runtime_by_dataset"])
-    tables |= across.tables(tables["leaderboard"], about)
+    tables |= across.tables(tables["leaderboard"], about, tables["runtime_by_dataset"])
     tables |= sweeps.tables(scored, descriptors)
     tables |= {
         "datasets": about,

@@ -3,13 +3,16 @@
 import pandas as pd
 
 from wearsift.evaluation.comparisons import mean_ranks
-from wearsift.pipeline.aggregate.summaries import stack
+from wearsift.pipeline.aggregate.summaries import geomean, stack
 
 
-def tables(leaderboard: pd.DataFrame, datasets: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def tables(
+    leaderboard: pd.DataFrame, datasets: pd.DataFrame, runtimes: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
     if leaderboard.empty:
         return {}
     board = leaderboard.merge(datasets[["dataset", "task", "group"]], on="dataset")
+    board = board.merge(runtimes[["dataset", "method", "seconds"]], how="left")
     means = [
         _means(rows).assign(task=task, metric=metric)
         for (task, metric), rows in board.groupby(["task", "metric"], sort=False)
@@ -28,9 +31,8 @@ def _by_group(board: pd.DataFrame, column: str) -> pd.DataFrame:
 def _means(board: pd.DataFrame) -> pd.DataFrame:
     values = _by_group(board, "value")
     means = pd.DataFrame({"value": values.mean(), "chance": _by_group(board, "chance").mean()})
-    return (
-        means.dropna(subset="value").rename_axis("method").reset_index().assign(groups=len(values))
-    )
+    means = means.assign(geomean_seconds=geomean(_by_group(board, "seconds")), groups=len(values))
+    return means.dropna(subset="value").rename_axis("method").reset_index()
 
 
 def _ranks(board: pd.DataFrame) -> pd.DataFrame:

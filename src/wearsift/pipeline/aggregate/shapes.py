@@ -12,7 +12,7 @@ from wearsift.evaluation.clusteredness import normalized_clusteredness, proximit
 from wearsift.preprocessing.scaling import Scaling
 
 COLUMNS = ["dataset", "asset", "nc", "proximity", "reason"]
-MAP_POINTS = 1_500  # of each class
+MAP_POINTS = (1_500, 400)  # normal rows and anomalies
 BINS = 40
 
 
@@ -39,15 +39,20 @@ def describe_anomalies(
 
 
 def histogram(labels: np.ndarray, scores: np.ndarray) -> Iterator[dict[str, Any]]:
-    """Each class's share of rows per bin. Scores that span decades get logarithmic bins."""
+    """Each class's share of rows per bin. Scores that span decades get logarithmic bins.
+
+    The end bins also hold the furthest 2% of a class, or one wild score would set the scale.
+    """
     if not np.isfinite(scores).all():
         return
-    log = scores.min() > 0 and scores.max() > 20 * np.median(scores)
-    values = np.log10(scores) if log else scores
-    edges = np.histogram_bin_edges(values.astype(np.float32), 1)
-    edges = np.linspace(edges[0], edges[1], BINS + 1, dtype=float)
+    ends = [np.quantile(scores[labels == label], [0.02, 0.98]) for label in np.unique(labels)]
+    low, high = np.min(ends), np.max(ends)
+    log = 0 < 30 * low < high
+    values = np.log10(scores.clip(low, high)) if log else scores.clip(low, high)
+    margin = 0 if high > low else max(abs(low), 1)
+    edges = np.linspace(values.min() - margin, values.max() + margin, BINS + 1)
     for label in np.unique(labels):
-        counts, _ = np.histogram(np.clip(values[labels == label], edges[0], edges[-1]), edges)
+        counts, _ = np.histogram(values[labels == label], edges)
         for left, right, share in zip(edges, edges[1:], counts / counts.sum(), strict=False):
             yield {"label": label, "log10": log, "left": left, "right": right, "share": share}
 
@@ -65,9 +70,14 @@ def _descriptors(
 
 
 def _flat_map(normal: np.ndarray, anomalous: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    """A sample of both classes on its first two principal components."""
-    parts = [rows[rng.permutation(len(rows))[:MAP_POINTS]] for rows in (normal, anomalous)]
+    """A sample of both classes on its first two principal components, with the tails drawn in."""
+    parts = [
+        rows[rng.permutation(len(rows))[:most]]
+        for rows, most in zip((normal, anomalous), MAP_POINTS, strict=True)
+    ]
     points = np.pad(np.vstack(parts), [(0, 0), (0, 1)])  # one column still gives two components
     left, lengths, _ = np.linalg.svd(points - points.mean(0), full_matrices=False)
-    x, y = (left[:, :2] * lengths[:2]).T
+    flat = left[:, :2] * lengths[:2]
+    flat -= np.median(flat[: len(parts[0])], axis=0)
+    x, y = np.arcsinh(flat / (np.median(np.abs(flat[: len(parts[0])])) or 1) / 4).T
     return pd.DataFrame({"label": np.repeat([0, 1], [len(part) for part in parts]), "x": x, "y": y})

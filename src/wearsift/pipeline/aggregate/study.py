@@ -14,6 +14,7 @@ from llvmlite.binding import get_host_cpu_name
 
 from wearsift.datasets.base import Dataset
 from wearsift.pipeline.aggregate.scoring import Scored
+from wearsift.pipeline.aggregate.summaries import geomean
 from wearsift.pipeline.records import read_tuning
 
 PACKAGES = ("wearsift", "numpy", "scipy", "pandas", "numba", "scikit-learn", "torch", "optuna")
@@ -41,8 +42,8 @@ def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
     by_dataset = folds.groupby(level=[0, 1], sort=False)
     means = by_dataset.mean().assign(sd=by_dataset["seconds"].std()).reset_index()
     by_group = means.groupby(["method", means["dataset"].map(groups)], sort=False)["seconds"].mean()
-    logs = np.log(by_group.astype(float).clip(lower=1e-9)).groupby(level=0, sort=False)
-    runtime = pd.DataFrame({"geomean_seconds": np.exp(logs.mean()), "groups": logs.size()})
+    wide = by_group.unstack("method").reindex(columns=means["method"].unique())
+    runtime = pd.DataFrame({"geomean_seconds": geomean(wide), "groups": wide.count()})
     return {"models": models, "runtime_by_dataset": means, "runtime": runtime.reset_index()}
 
 

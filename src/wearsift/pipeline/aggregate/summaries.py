@@ -71,6 +71,11 @@ def summarise(scored: Scored, values: pd.DataFrame, by: list[str]) -> Summary:
     return Summary(table.reset_index(drop=True), sample, random)
 
 
+def geomean(seconds: pd.DataFrame) -> pd.Series:
+    """Of each column, leaving out NaN. A time too short for the clock counts as a microsecond."""
+    return np.exp(np.log(seconds.astype(float).clip(lower=1e-6)).mean())
+
+
 def stack(tables: list[pd.DataFrame]) -> pd.DataFrame:
     filled = [table for table in tables if len(table)]
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()

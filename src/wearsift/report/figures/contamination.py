@@ -126,7 +126,8 @@ def distributions(tables: Tables) -> Iterator[Plot]:
         figure.supylabel("Share of the class's rows")
         caption = (
             f"{title}: scores of the first fold's held-out rows, after training at the lowest "
-            "(top) and the highest (bottom) contamination. Less overlap is better."
+            "(top) and the highest (bottom) contamination. Less overlap is better. The end bins "
+            "hold the tails."
         )
         yield Plot(file_stem("figure6-scores", dataset), "contamination", caption, figure, dataset)
 

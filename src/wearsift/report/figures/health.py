@@ -14,7 +14,7 @@ from wearsift.report.tables import Tables
 from wearsift.report.words import count, file_stem, natural_order, number, shorten
 
 _MOST_RUNS = 30  # with a panel of their own
-_Y_LABEL = "Smoothed score, lowest to highest"
+_Y_LABEL = "Smoothed score"
 
 
 def by_method(tables: Tables) -> Iterator[Plot]:
@@ -26,16 +26,19 @@ def by_method(tables: Tables) -> Iterator[Plot]:
         figure, axes = panels(len(methods), 5, height, share=True, title=tables.label(dataset))
         for ax, method in zip(axes, methods, strict=True):
             lines = [curve / [curve[-1, 0], 1] for curve in curves[method].values()]
-            alpha = np.clip(8 / len(lines), 0.08, 0.75)
-            ax.add_collection(LineCollection(lines, color=colours[method], lw=0.7, alpha=alpha))
+            alpha = np.clip(2.5 / len(lines), 0.04, 0.4)
+            ax.add_collection(LineCollection(lines, color=colours[method], lw=0.6, alpha=alpha))
+            life = np.linspace(0, 1, 200)
+            middle = np.median([np.interp(life, *line.T) for line in lines], axis=0)
+            ax.plot(life, middle, color=colours[method], linewidth=1.4)
             ax.set_title(f"{shorten(method, 14)}  {number(board['value'][method], 2)}", fontsize=8)
             ax.set(xlim=(0, 1), ylim=(-0.03, 1.03), xticks=[0, 0.5, 1], yticks=[])
             ax.xaxis.set_major_formatter(PercentFormatter(1))
         figure.supxlabel("Share of life")
         figure.supylabel(_Y_LABEL)
         caption = (
-            f"{tables.label(dataset)}: a line per run. The number is the mean Spearman "
-            f"correlation of score with time (chance 0).{left_out(tables)}"
+            f"{tables.label(dataset)}: a thin line per run, and their median. The number is the "
+            f"mean Spearman correlation of score with time (chance 0).{left_out(tables)}"
         )
         yield Plot(file_stem("health", dataset), "health", caption, figure)
 

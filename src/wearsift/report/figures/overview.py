@@ -64,7 +64,7 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
     figure, axes = panels(len(means), 2, 0.5 + 0.14 * lines)
     colours, shapes = palette(tables.methods), markers(tables.methods)
     for ax, (metric, rows) in zip(axes, means.items(), strict=True):
-        rows = rows.merge(tables["runtime"], on="method").sort_values("geomean_seconds")
+        rows = rows.sort_values("geomean_seconds")
         points = rows[["geomean_seconds", "value"]].to_numpy()
         ax.axhline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         for method, point in zip(rows["method"], points, strict=True):

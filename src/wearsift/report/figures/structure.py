@@ -52,23 +52,20 @@ def two_assets(tables: Tables) -> Iterator[Plot]:
         figure, axes = panels(3, 3, 2.1, title=tables.label(dataset))
         for ax, asset, style in zip(axes, points["asset"].unique(), ("o-", "s--"), strict=False):
             for label, rows in points[points["asset"] == asset].groupby("label"):
-                colour = (NORMAL, ANOMALOUS)[label]
-                name = ("normal", "anomalous")[label]
-                ax.plot(
-                    rows["x"], rows["y"], ".", color=colour, ms=2.5, mew=0, alpha=0.7, label=name
-                )
+                name, colour, size = (("normal", NORMAL, 5), ("anomalous", ANOMALOUS, 3))[label]
+                ax.plot(rows["x"], rows["y"], ".", c=colour, ms=size, mew=0, alpha=0.7, label=name)
             ax.set(title=f"{shorten(asset, 18)}, NC {number(nc[asset], 2)}", xticks=[], yticks=[])
             ax.set(xlabel="First component", ylabel="Second component")
             curve = sweep[sweep["asset"] == asset].sort_values("keep", ascending=False)
             change = curve["value"] - curve["value"].head(1).sum(min_count=1)
             axes[2].plot(curve["contamination"], change, style, color=INK, markersize=3)
-        axes[0].legend(markerscale=3, handletextpad=0)
+        axes[0].legend(markerscale=2, handletextpad=0)
         axes[2].legend(axes[2].lines, [shorten(name, 18) for name in points["asset"].unique()])
         axes[2].set(xlabel="Contamination", ylabel="Change in ae's AUPRC")
         axes[2].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         caption = (
             f"{tables.label(dataset)}: the assets with the most scattered and the most clustered "
-            "anomalies, on their principal components, and what contamination does to the plain "
-            "autoencoder on each."
+            "anomalies, on their principal components (far rows are drawn closer), and what "
+            "contamination does to the plain autoencoder on each."
         )
         yield Plot(file_stem("figure8-two-assets", dataset), "clusteredness", caption, figure)
