@@ -19,7 +19,7 @@ class MadeResults:
         self.folder, self.skills = folder, skills
         self.config = {"results": "made", "seed": 0, "methods": list(skills), "keep": list(keep)}
         self.config |= {"smoothing_window": 5}
-        self.datasets, self.files = {}, []
+        self.datasets, self.files, self.tunings = {}, [], []
         self.rng = np.random.default_rng(0)
 
     def dataset(self, name, labels, assets=None, task="detection", partial="", **entry):
@@ -78,7 +78,7 @@ class MadeResults:
                 self.run(name, method, scores, labels, **record)
 
     def aggregate(self):
-        aggregate(self.folder, self.config, self.datasets, self.files, [])
+        aggregate(self.folder, self.config, self.datasets, self.files, self.tunings)
         return self
 
     def table(self, name):

@@ -7,7 +7,7 @@ from scipy import stats
 from sklearn.metrics import average_precision_score
 
 from tests.made_results import ODD_NAMES, MadeResults
-from wearsift.pipeline.records import ModelRecord
+from wearsift.pipeline.records import ModelRecord, TuningRecord, write_tuning
 from wearsift.report.tables import Tables
 from wearsift.spreadsheet import as_text, from_text, safe_frame
 
@@ -117,6 +117,34 @@ def test_holdout_tables_give_mean_and_deviation_in_percent(study):
     )
     expected = f"{100 * runs['value'].mean():.2f} ± {100 * runs['value'].std():.2f}"
     assert study.table("paper/holdout-auroc")["ae, 5%"][1] == expected
+
+
+def test_robustness_is_relative_to_the_clean_control_at_the_sweeps_ratios(tmp_path):
+    made = MadeResults(tmp_path, {"ae": 0}, keep=[1, 0.1])
+    labels = np.array([0, 0, 0, 1])
+    made.dataset("d", labels)
+    # The one anomaly's rank sets the AUPRC: 1 and 1/4 in the sweep, 1 and 1/2 when cleaned.
+    steps = [(None, 1, 0.1, 9), (None, 0.1, 0.4, 0), ("clean", 1, 0, 9), ("clean", 0.1, 0, 2.5)]
+    for control, keep, ratio, score in steps:
+        record = {"protocol": "sweep", "keep": keep, "control": control}
+        made.run(
+            "d", "ae", [1, 2, 3, score], labels, models=[ModelRecord(contamination=ratio)], **record
+        )
+    row = made.aggregate().table("robustness").iloc[0]
+    assert (row["robustness"], row["quarter_lost_at"]) == pytest.approx((1.25 / 1.5, 0.2))
+    assert made.table("curves")["low"].isna().all()  # one anomaly is too few for an interval
+
+
+def test_tuning_history_carries_the_best_value_past_failed_trials(tmp_path):
+    made = MadeResults(tmp_path, {"ae": 1})
+    made.benchmark("d")
+    trials = [{"params": {"hidden": i}, "value": v} for i, v in enumerate([None, 0.4, None, 0.3])]
+    key = {"dataset": "d", "method": "ae", "fold": 0, "objective": "auprc"}
+    made.tunings.append(tmp_path / "fold0.json")
+    write_tuning(made.tunings[0], TuningRecord(**key, params={"hidden": 1}, trials=trials), "key")
+    best = made.aggregate().table("tuning_history")["best_so_far"].tolist()
+    assert best == pytest.approx([np.nan, 0.4, 0.4, 0.4], nan_ok=True)
+    assert made.table("tuning_selected")["params"].item() == '{"hidden": 1}'
 
 
 def test_assets_count_equally_whatever_their_size_and_the_table_says_so(tmp_path):

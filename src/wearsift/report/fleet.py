@@ -73,7 +73,7 @@ def plot_fleet(
                 ax.axvspan(start, end, color=ANOMALOUS, alpha=0.2, linewidth=0)
             ax.plot(*curve.points.T, "." if len(curve.points) == 1 else "-", color=INK, lw=0.6)
             ax.axhline(curve.threshold, color=ANOMALOUS, linestyle="--", linewidth=0.7)
-            ax.set(xlim=(0, 1), ylim=(-0.05, 1.05))
+            ax.set(xlim=(0, 1.01), ylim=(-0.05, 1.05))
             for axis, ticks in ((ax.xaxis, curve.x_ticks), (ax.yaxis, curve.y_ticks)):
                 axis.set_ticks([at for at, _ in ticks], [text for _, text in ticks], fontsize=6.5)
             asset = curve.asset

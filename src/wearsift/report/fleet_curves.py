@@ -42,9 +42,10 @@ def curves(
         rows = rows[np.argsort(times[rows], kind="stable")]
         first, last = times[rows[[0, -1]]]
         if first == last:
-            first, last = first - 1, last + 1
+            margin = max(1, np.spacing(abs(first)))
+            first, last = first - margin, last + margin
         x = (times[rows] - first) / (last - first)
-        y, level, y_ticks = _heights(values[rows], threshold)
+        y, level, y_ticks = _heights(values[rows].clip(-1e100, 1e100), threshold)
         own = (spans[events_of.get(asset.asset, [])] - first) / (last - first)
         yield Curve(
             asset,
