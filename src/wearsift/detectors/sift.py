@@ -19,9 +19,7 @@ _SAMPLE = 4096  # rows that the views are fitted on
 _TYPICAL = 4  # about the score of a typical healthy row; a unit more is a deviation more
 _SUSPECT = 3.5  # deviations
 _GLARING = 9  # a score that counts even where wear or known faults lead
-# The share of rows that the signature is learned from. In a series, a hundredth is one event.
-_WORST_OF_TABLE, _WORST_OF_SERIES = 0.01, 0.05
-_SIGNATURE_WEIGHT = 0.7
+_RESTLESS = 0.5  # the weight of a row's distance from its asset's recent rows
 
 
 class Sift(Detector):
@@ -48,7 +46,7 @@ class Sift(Detector):
 
         numbers = thinned(candidates, _SAMPLE)
         sample = np.nan_to_num(X[numbers])
-        self.neighbours_ = Neighbours.fit(sample, numbers, rng)
+        self.neighbours_ = Neighbours.fit(sample, numbers, len(X), fleet is not None, rng)
         nearest = np.argsort(self.neighbours_.distances(sample), kind="stable")
         linear = self._linear(X[numbers])
         self.residuals_ = Residuals.fit(linear, nearest[: len(sample) * 3 // 4], self.span_, rng)
@@ -65,15 +63,9 @@ class Sift(Detector):
         self.levels_[1, 0] += (1 - self._trust) * max(0, beyond)
         scores = self._portions(views, fleet).sum(axis=0)
 
-        self.signature_: Signature | None = None
-        if self.wear_ is None and self._trust < 1:
-            share = _WORST_OF_TABLE if fleet is None else _WORST_OF_SERIES
-            self.signature_ = Signature.fit(X, scores, X[numbers], share)
-            lean = self._averaged(self.signature_.apply(X), fleet, "signature")
-            weight = _SIGNATURE_WEIGHT * self.signature_.coherence * (1 - self._trust)
-            self.onset_ = float(np.median(lean) + lean.std())
-            self.slope_ = float(weight * scores.std() / (lean.std() + 1e-12))
-            scores += self.slope_ * np.maximum(lean - self.onset_, 0)
+        doubted = fleet is None and self._trust < 1
+        self.signature_ = Signature.fit(X, scores, X[numbers]) if doubted else None
+        scores += self._bonus(X)
         return self._marked(scores)
 
     def _score(self, X: np.ndarray) -> np.ndarray:
@@ -88,9 +80,7 @@ class Sift(Detector):
             block = self._completed(X[rows])
             views, errors, drift = self._views(block, part, None)
             portions = self._portions(views, part)
-            if self.signature_ is not None:
-                lean = self._averaged(self.signature_.apply(block), part, "signature")
-                portions[0] += self.slope_ * np.maximum(lean - self.onset_, 0)
+            portions[0] += self._bonus(block)
             scores[rows] = portions.sum(axis=0)
             if contributions is not None:
                 gaps = np.sqrt(self._averaged(self._contributions(block), part, "gaps"))
@@ -108,7 +98,13 @@ class Sift(Detector):
         """
         views, errors, drift = np.zeros((3, len(X))), None, None
         now = self.neighbours_.distances(X, first)
-        lately = self._averaged(now, fleet, "distance")
+        if fleet is not None and self._trust < 1:
+            # Faults in the history can hide their like, but not the jolt with which they come.
+            jolt = X - smooth(X, fleet, 2 * self.span_, "recent")
+            now += _RESTLESS * (1 - self._trust) * np.sqrt(np.einsum("ij,ij->i", jolt, jolt))
+        lately = np.cbrt(
+            self._averaged(now**3, fleet, "distance")
+        )  # short events keep their height
         # In light-tailed data one calm row shows that a fault is over. Elsewhere it does not.
         views[0] = np.log(lately - self._trust * np.maximum(lately - now, 0))
         if self.residuals_ is not None:
@@ -132,6 +128,9 @@ class Sift(Detector):
             sudden = np.maximum(sudden - _GLARING, 0)
         share = np.exp(distance - either)
         return np.array([sudden * share, sudden * (1 - share), views[2]])
+
+    def _bonus(self, X: np.ndarray) -> np.ndarray | float:
+        return 0 if self.signature_ is None else (1 - self._trust) * self.signature_.bonus(X)
 
     def _contributions(self, X: np.ndarray) -> np.ndarray:
         """Gaps to the nearest normal row. The scores' compression would hide the largest."""

@@ -7,7 +7,9 @@ import numpy as np
 from wearsift.detectors.sift_neighbours import Bags, transformed, whitening
 from wearsift.storage import Stored
 
+_WORST = 0.01  # the share of rows that a signature is learned from
 _LEAST_ROWS = 5
+_WEIGHT = 0.7  # deviations of the score for each deviation along the signature
 _MOST_KNOWN = 512
 _SHRINKAGES = 0.5, 0.003  # one view for noisy sensors, and one for exact relations
 
@@ -17,28 +19,34 @@ def _discriminant(faults: np.ndarray, rows: np.ndarray, matrix: np.ndarray) -> n
     return matrix.T @ (matrix @ (faults.mean(axis=0) - rows.mean(axis=0)))
 
 
+def _lean(X: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,j->i", X, direction)  # unlike BLAS, it rounds a row alike in any batch
+
+
 @dataclass
 class Signature(Stored):
-    """The direction in which the worst rows agree. Milder faults of their kind lie that way too."""
+    """The direction in which a table's worst rows agree. Milder faults lie that way too."""
 
     direction: np.ndarray
-    coherence: float  # 0 if the worst rows agree no more than chance would have it
+    onset: float
+    slope: float
 
     @classmethod
-    def fit(
-        cls, X: np.ndarray, scores: np.ndarray, sample: np.ndarray, share: float
-    ) -> "Signature":
+    def fit(cls, X: np.ndarray, scores: np.ndarray, sample: np.ndarray) -> "Signature | None":
         # A direction takes about as many rows to learn as there are sensors.
-        count = min(max(int(share * len(X)), X.shape[1], _LEAST_ROWS), len(X) // 3)
+        count = min(max(int(_WORST * len(X)), X.shape[1], _LEAST_ROWS), len(X) // 3)
         if count < _LEAST_ROWS:
-            return cls(np.zeros(X.shape[1], np.float32), 0)
+            return None
         worst, matrix = X[np.argpartition(-scores, count)[:count]], whitening(sample)
         white = (worst - sample.mean(axis=0)) @ matrix.T
         chance = white.var(axis=0).sum() / count / (np.square(white.mean(axis=0)).sum() + 1e-12)
-        return cls(_discriminant(worst, sample, matrix), max(0, 1 - float(chance)))
+        weight = _WEIGHT * max(0, 1 - chance) * scores.std()
+        direction = _discriminant(worst, sample, matrix)
+        lean = _lean(X, direction).astype(float)
+        return cls(direction, np.median(lean) + lean.std(), weight / (lean.std() + 1e-12))
 
-    def apply(self, X: np.ndarray) -> np.ndarray:
-        return np.einsum("ij,j->i", X, self.direction)
+    def bonus(self, X: np.ndarray) -> np.ndarray:
+        return self.slope * np.maximum(_lean(X, self.direction).astype(float) - self.onset, 0)
 
 
 @dataclass
@@ -60,7 +68,7 @@ class Likeness(Stored):
         views = []
         for shrinkage in _SHRINKAGES:
             matrix = whitening(X[sample], shrinkage)
-            faults = Bags(transformed(X[known], matrix)[None], known[None], nearest, False)
+            faults = Bags(transformed(X[known], matrix)[None], known[None], nearest)
             white, size = transformed(X[sample], matrix), max(len(known), 32)
             others = Bags.draw(white, sample, rng, size=size, nearest=nearest)
             views.append(cls(matrix, faults, others, _discriminant(X[known], X[sample], matrix)))
@@ -72,4 +80,4 @@ class Likeness(Stored):
         others, faults = (
             bags.distances(white, first) + 1e-3 for bags in (self.others, self.faults)
         )
-        return np.c_[np.log(others / faults), np.einsum("ij,j->i", X, self.direction)]
+        return np.c_[np.log(others / faults), _lean(X, self.direction)]

@@ -1,6 +1,6 @@
 """Sift's first question: how far is this row from the rows that look normal?"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,8 @@ from wearsift.kernels.simd import LANES, STRIP, load, splat, store, strip
 from wearsift.kernels.threads import in_threads
 from wearsift.storage import Stored
 
-_BAGS = 6
+_BAGS, _MOST_BAGS = 6, 24
+_AFFORDABLE = 100_000  # rows times bags: few rows can afford more bags, and steadier scores
 _MOST_CONTRAST = 10
 _PIECE = 2048  # rows for one thread
 _FAR = 1e30
@@ -32,7 +33,7 @@ class Bags(Stored):
     rows: np.ndarray  # bags x rows x columns
     numbers: np.ndarray  # bags x rows: which training rows these are
     nearest: int
-    manhattan: bool
+    manhattan: bool = False
 
     @classmethod
     def draw(
@@ -40,18 +41,17 @@ class Bags(Stored):
         X: np.ndarray,
         numbers: np.ndarray,
         rng: np.random.Generator,
-        *,
         size: int,
         nearest: int,
-        manhattan: bool = False,
+        count: int = _BAGS,
     ) -> "Bags":
         fitting = min(size, len(X))
         # Bags overlap as little as they can.
-        rounds = -(-_BAGS // (len(X) // fitting))
+        rounds = -(-count // (len(X) // fitting))
         usable = len(X) // fitting * fitting
         dealt = np.concatenate([rng.permutation(len(X))[:usable] for _ in range(rounds)])
-        picks = dealt.reshape(-1, fitting)[:_BAGS]
-        return cls(X[picks], numbers[picks], max(1, nearest * fitting // size), manhattan)
+        picks = dealt.reshape(-1, fitting)[:count]
+        return cls(X[picks], numbers[picks], max(1, nearest * fitting // size))
 
     def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
         """`first` is the training row that X begins with, if any: no row is its own neighbour."""
@@ -67,38 +67,41 @@ class Bags(Stored):
 
 @dataclass
 class Neighbours(Stored):
-    """Three distances, joined by a weighted geometric mean."""
+    """Distances to a few sets of bags, joined by a weighted geometric mean."""
 
-    whitening: np.ndarray
     core: Bags  # the densest half, sensor by sensor: holds when faults are many
-    correlation: Bags  # the same half, whitened: sees readings that do not go together
-    local: Bags  # nearly all rows, whitened: respects small normal modes
     core_weight: float
+    others: list[Bags]  # nearly all rows, which respects small modes; in a table, the half too
+    whitening: np.ndarray | None  # for `others`, to see readings that do not go together
     floor: float  # keeps the logarithm finite where rows repeat exactly
 
     @classmethod
-    def fit(cls, X: np.ndarray, numbers: np.ndarray, rng: np.random.Generator) -> "Neighbours":
-        """X is a sample of the training rows, and `numbers` says which."""
-        survey = Bags.draw(X, np.arange(len(X)), rng, size=32, nearest=8)
+    def fit(
+        cls, X: np.ndarray, numbers: np.ndarray, total: int, series: bool, rng: np.random.Generator
+    ) -> "Neighbours":
+        """X is a sample of the `total` training rows, and `numbers` says which."""
+        count = min(max(_AFFORDABLE // total, _BAGS), _MOST_BAGS)
+
+        def bags(rows: np.ndarray, among: np.ndarray, size: int, nearest: int) -> Bags:
+            return Bags.draw(rows[among], numbers[among], rng, size, nearest, count)
+
+        survey = Bags.draw(X, np.arange(len(X)), rng, size=32, nearest=8, count=_MOST_BAGS)
         sparsity = survey.distances(X, 0)
         densest = np.argsort(sparsity, kind="stable")
         half, most = densest[: len(X) // 2 + 1], densest[: len(X) * 9 // 10 + 1]
-        central = np.argsort(np.abs(X).sum(axis=1), kind="stable")[: len(X) // 2 + 1]
-        matrix = whitening(X[central])
-        white = transformed(X, matrix)
         # A second normal mode is about as dense as the first. Where the outer rows are far
         # sparser than the inner ones they are faults, and only the core can be trusted.
         floor = 0.01 * float(sparsity.mean()) / X.shape[1] ** 0.5 + 1e-6
         inner, outer = np.quantile(sparsity, [0.25, 0.75]) + floor
-        weight = np.log(min(outer / inner, _MOST_CONTRAST)) ** 2
-        return cls(
-            matrix,
-            core=Bags.draw(X[half], numbers[half], rng, size=32, nearest=4, manhattan=True),
-            correlation=Bags.draw(white[half], numbers[half], rng, size=32, nearest=4),
-            local=Bags.draw(white[most], numbers[most], rng, size=96, nearest=4),
-            core_weight=float(weight / (1 + weight)),
-            floor=floor,
-        )
+        odds = float(np.log(min(outer / inner, _MOST_CONTRAST)) ** 2)
+        core = replace(bags(X, half, 32, 4), manhattan=True)
+        if series:  # whitening would magnify the sensors that spike
+            return cls(core, odds / (1 + odds), [bags(X, most, 64, 8)], None, floor)
+        central = np.argsort(np.abs(X).sum(axis=1), kind="stable")[: len(X) // 2 + 1]
+        matrix = whitening(X[central])
+        white = transformed(X, matrix)
+        others = [bags(white, most, 96, 4), bags(white, half, 32, 4)]
+        return cls(core, odds / (1 + odds), others, matrix, floor)
 
     def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
         def piece(start: int) -> np.ndarray:
@@ -107,11 +110,11 @@ class Neighbours(Stored):
         return np.concatenate(in_threads(piece, range(0, len(X), _PIECE)))
 
     def _joined(self, X: np.ndarray, first: int | None) -> np.ndarray:
-        white = transformed(X, self.whitening)
-        core = self.core.distances(X, first) + self.floor
-        correlation = self.correlation.distances(white, first) + self.floor
-        local = self.local.distances(white, first) + self.floor
-        return core**self.core_weight * (correlation * local) ** ((1 - self.core_weight) / 2)
+        core = self.core.distances(X, first) / X.shape[1] ** 0.5 + self.floor
+        if self.whitening is not None:
+            X = transformed(X, self.whitening)
+        others = np.prod([bags.distances(X, first) + self.floor for bags in self.others], axis=0)
+        return core**self.core_weight * others ** ((1 - self.core_weight) / len(self.others))
 
 
 def whitening(X: np.ndarray, shrinkage: float = 0.5) -> np.ndarray:

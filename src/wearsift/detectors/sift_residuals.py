@@ -19,8 +19,8 @@ _LEAST_NOISE = 0.01  # of a sensor's spread
 _SWEEPS = 20
 # How much wider the healthy residuals may spread than Gaussian ones would.
 # Trust falls from 1 to 0 between these. Averaging over time lightens tails, so it allows more.
-_TRUSTED = {False: (1.08, 1.16), True: (1.4, 1.6)}
-_USELESS = 2
+_TRUSTED = {False: (1.08, 1.16), True: (1.3, 1.45)}
+_USELESS = 1.5
 
 
 @dataclass
