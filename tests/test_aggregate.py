@@ -123,6 +123,7 @@ def test_robustness_is_relative_to_the_clean_control_at_the_sweeps_ratios(tmp_pa
     made = MadeResults(tmp_path, {"ae": 0}, keep=[1, 0.1])
     labels = np.array([0, 0, 0, 1])
     made.dataset("d", labels)
+    made.run("d", "ae", [1, 2, 3, 4.0], labels)
     # The one anomaly's rank sets the AUPRC: 1 and 1/4 in the sweep, 1 and 1/2 when cleaned.
     steps = [(None, 1, 0.1, 9), (None, 0.1, 0.4, 0), ("clean", 1, 0, 9), ("clean", 0.1, 0, 2.5)]
     for control, keep, ratio, score in steps:
