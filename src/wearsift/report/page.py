@@ -59,6 +59,10 @@ def write_report(results: Path) -> None:
         gains=listings.tuning_gains(tables),
         selected=listings.selected_settings(tables),
         sources=listings.data_sources(tables),
+        gaps=any(
+            metrics != "detection_delay"  # a method that finds no event has no delay: no gap
+            for metrics in tables["problems"].get("metrics", [])
+        ),
         problems=listings.problems(tables),
     )
 
