@@ -101,7 +101,7 @@ def test_the_compiled_tanh_has_float32_precision():
         ("lcae", {"lipschitz_weight": 0, "scaler": "standard", "batch_size": 3, "epochs": 1}),
         ("deep-svdd", {"weight_decay": 0.1}),
         ("deep-svdd", {"objective": "soft-boundary", "bias": True, "epochs": 13, "batch_size": 70}),
-        ("alad", {"hidden": 5}),
+        ("alad", {"hidden": 5, "stop_on": "score"}),
         ("alad", {"hidden": 6, "latent": 3, "batch_size": 70}),
     ],
 )

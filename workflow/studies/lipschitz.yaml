@@ -17,7 +17,7 @@ dataset_params:
       lipschitz_weight: 10
       lipschitz_bound: 0.7
     deep-svdd: {<<: *table, hidden: 30, latent: 5, bias: true}
-    alad: {<<: *table, hidden: 64, latent: 32, learning_rate: 1.0e-5}
+    alad: {<<: *table, hidden: 64, latent: 32, learning_rate: 1.0e-5, stop_on: score}
   mnist: &grey
     lcae:
       <<: &small {batch_size: 100, epochs: 50}

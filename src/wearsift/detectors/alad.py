@@ -1,7 +1,7 @@
 """Adversarially learned anomaly detection."""
 
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -18,6 +18,9 @@ class ALAD(EarlyStopped):
     """
 
     scaler: str = "symmetric"
+    # The authors stop on the mean score. It also grows with the critic's weights, and so can
+    # prefer the untrained network.
+    stop_on: Literal["reconstruction", "score"] = "reconstruction"
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         hidden = int(self.hidden or 64)
@@ -28,12 +31,13 @@ class ALAD(EarlyStopped):
         return Layout(shape, hidden, int(latent), output="tanh", start="small")
 
     def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+        on_score = self.stop_on == "score"
         if self._is_compiled():
-            return CompiledALAD(self.layout_, self.learning_rate, rng)
+            return CompiledALAD(self.layout_, self.learning_rate, on_score, rng)
         from wearsift.backbones.networks_torch import TorchLearner
         from wearsift.detectors.alad_torch import ALADNetwork
 
-        network = ALADNetwork.fresh(self.layout_, rng, self.device)
+        network = ALADNetwork.fresh(self.layout_, rng, self.device, on_score=on_score)
         return TorchLearner(network, self.learning_rate, self.bfloat16)
 
     def _score(self, X: np.ndarray) -> np.ndarray:

@@ -15,17 +15,22 @@ from wearsift.kernels.layers import LINEAR, RELU
 from wearsift.kernels.simd import STRIP
 
 
+def _rebuilt(weights: Weights, x: np.ndarray) -> np.ndarray:
+    return dense_output(weights, "generator", dense_output(weights, "encoder", x, LEAK))
+
+
 def dense_scores(weights: Weights, x: np.ndarray) -> np.ndarray:
     """‖h(x, x) − h(x, G(E(x)))‖₁, where h is the hidden layer of the (x, x′) critic."""
-    rebuilt = dense_output(weights, "generator", dense_output(weights, "encoder", x, LEAK))
     of_first, of_second = np.hsplit(weights["features.0.weight"], 2)
     shared = x @ of_first.T + weights["features.0.bias"]
-    same, different = (shared + second @ of_second.T for second in (x, rebuilt))
+    same, different = (shared + second @ of_second.T for second in (x, _rebuilt(weights, x)))
     return np.abs(np.maximum(same, LEAK * same) - np.maximum(different, LEAK * different)).sum(1)
 
 
 class CompiledALAD:
-    def __init__(self, layout: Layout, rate: float, rng: np.random.Generator) -> None:
+    def __init__(
+        self, layout: Layout, rate: float, on_score: bool, rng: np.random.Generator
+    ) -> None:
         def stack(name: str, widths: tuple[int, ...], *slopes: float, dropout: float = 0) -> Stack:
             return Stack(name, widths, slopes, dropout, layout, rate, rng)
 
@@ -42,6 +47,7 @@ class CompiledALAD:
         self.critics: list[Stack | BatchNorm] = [self.features, self.of_x, self.norm, self.of_z]
         self.critics += [self.of_xz, self.of_xx, self.of_zz]
         self.averages = {part: part.flat.copy() for part in (*self.makers, self.features)}
+        self.on_score = on_score
         self.layout, self.noise_width, self.rate, self.step = layout, latent, float(rate), 0
 
     def train(self, batches: Batches, epoch: int) -> None:
@@ -106,8 +112,10 @@ class CompiledALAD:
         self.encoder.gradient += second_use
 
     def losses(self, batches: Batches) -> np.ndarray:
-        weights = self.weights()
-        return np.array([dense_scores(weights, batches.X[rows]).mean() for rows in batches.rows])
+        weights, inputs = self.weights(), (batches.X[rows] for rows in batches.rows)
+        if self.on_score:
+            return np.array([dense_scores(weights, x).mean() for x in inputs])
+        return np.array([np.square(_rebuilt(weights, x) - x).mean() for x in inputs])
 
     def weights(self) -> Weights:
         parts = (part.weights_in(average) for part, average in self.averages.items())

@@ -23,18 +23,20 @@ class Scorer(Network):
         parts = _image_scorer(layout) if layout.images else _dense_scorer(layout)
         self.encoder, self.generator, self.features = parts
 
+    def forward(self, x: Tensor) -> Tensor:
+        return self.generator(self.encoder(x))
+
     def scores(self, x: Tensor) -> Tensor:
-        rebuilt = self.generator(self.encoder(x))
-        same, different = self.features(_paired(x, rebuilt)).chunk(2)
+        same, different = self.features(_paired(x, self(x))).chunk(2)
         return (same - different).abs().sum(1)
 
 
 class ALADNetwork(Network):
     momentum = MOMENTUM
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, on_score: bool = False) -> None:
         super().__init__(layout)
-        self.noise_width, self.steps = layout.latent, 0
+        self.noise_width, self.steps, self.on_score = layout.latent, 0, on_score
         self.live = Scorer(layout)
         critics = _image_critics(layout) if layout.images else _dense_critics(layout)
         self.of_x, self.of_z, self.of_xz, self.of_xx, self.of_zz = critics
@@ -95,7 +97,8 @@ class ALADNetwork(Network):
         get_ema_multi_avg_fn(average_decay(self.steps))(*self.averaged, None)
 
     def loss(self, x: Tensor, noise: Tensor) -> Tensor:
-        return self.kept().scores(x).mean()
+        scorer = self.kept()
+        return (scorer.scores(x) if self.on_score else (scorer(x) - x).square()).mean()
 
     def kept(self) -> Scorer:
         """The averaged weights, with the batch-norm statistics that training has gathered."""
