@@ -3,12 +3,13 @@
 import gzip
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from PIL import Image
 
 import wearsift
-from tests.studies import ROOT
+from tests import studies
 from wearsift.errors import InputError
 from wearsift.names import sources
 from wearsift.pipeline.config import Study
@@ -120,7 +121,7 @@ def test_a_missing_celeba_copy_says_what_to_put_where(celeba):
 
 
 def study(name):
-    files = ROOT / "config.yaml", ROOT / "workflow" / "studies" / f"{name}.yaml"
+    files = studies.ROOT / "config.yaml", studies.ROOT / "workflow" / "studies" / f"{name}.yaml"
     base, own = (yaml.safe_load(path.read_text()) for path in files)
     return Study.model_validate(base | own)
 
@@ -141,3 +142,22 @@ def test_the_ablation_holds_the_papers_grid_around_the_comparisons_setting():
     cells = [ablation.method(name, "kdd99").params for name in ablation.cells]
     assert len(cells) == 3 * 4 * 9
     assert study("lipschitz").method("lcae", "kdd99").params in cells
+
+
+def test_the_demo_study_runs_beside_a_table_method_and_a_run_that_diverges(tmp_path):
+    demo = yaml.safe_load((studies.ROOT / "workflow/studies/lipschitz-demo.yaml").read_text())
+    demo["params"]["alad"]["epochs"] = 15
+    wild = {"method": "deep-svdd", "params": {"learning_rate": 1e30}}
+    changes = {"results": "out", "classes": [0], "contamination": [0], "variants": {"wild": wild}}
+    changes["methods"] = [*demo["methods"], "pca", "wild"]
+    studies.Study(tmp_path, demo | changes).run("out/tables.json", cores=1)
+    table = (
+        pd.read_csv(tmp_path / "out/tables/holdout.csv")
+        .query("metric == 'auroc'")
+        .dropna(subset="value")
+    )
+    assert sorted(table["method"]) == ["alad", "deep-svdd", "lcae", "pca"]
+    assert table["value"].min() > 0.95
+    models = pd.read_csv(tmp_path / "out/tables/models.csv", index_col="method")
+    assert models.loc["wild", "status"] == "diverged"
+    assert 0 < models.loc["lcae", "lipschitz_ratio"] < 1.5
