@@ -50,7 +50,7 @@ def test_leading_sensors():
 
 
 def test_health_scale():
-    health = Calibration(1, 0.1, 0, 100).health(np.array([0, 1, 2, 3, 5]), threshold=3)
+    health = Calibration(1, 0.1, 0, 100, 9).health(np.array([0, 1, 2, 3, 5]), threshold=3)
     assert health.tolist() == [100, 100, 80, 50, 20]
 
 
@@ -284,6 +284,13 @@ def test_a_method_that_learns_its_rows_by_heart_is_calibrated_out_of_sample():
     monitor = Monitor(by_heart, budget=0.2).fit(past)
     assert np.mean(monitor.detector.train_scores_ > monitor.threshold()) < 0.01
     assert monitor.score(later).scores["alarm"].mean() < 0.4
+
+
+@pytest.mark.parametrize("method", ["ocsvm", "read-unsup"])
+def test_scores_with_a_ceiling_or_a_scale_of_their_own(history, healthy, method):
+    monitor = Monitor(method, **ROLES).fit(history)
+    assert monitor.score(healthy).scores["alarm"].mean() <= 2 * monitor.budget
+    assert monitor.threshold() <= monitor.history_.scores.max()
 
 
 def test_known_faults_stay_out_of_the_threshold():

@@ -70,7 +70,7 @@ def find_leading(contributions: np.ndarray, leading: np.ndarray) -> None:
             best = np.int64(0)
             for j in range(bits.shape[1]):
                 key = np.int64(bits[i, j]) << 16 | (0xFFFF - j)
-                best = max(best, key if key < above else 0)
+                best = max(best, key if key < above else np.int64(0))
             leading[i, rank] = 0xFFFF - (best & 0xFFFF) if best >> 16 else -1
             above = best
 

@@ -24,21 +24,21 @@ class Calibration(Stored):
     spread: float
     skew: float
     rows: int  # that it was fitted to
+    highest: float  # of the history's scores, faulty ones included
 
     @classmethod
     def fit(cls, scores: np.ndarray, contamination: float | None = None) -> "Calibration":
         """Fit the curve to the scores judged normal."""
-        ordered = _judged_normal(np.sort(scores), contamination)
-        places = np.array([_FLANK, 0.5, 1 - _FLANK]) * (len(ordered) - 1)
-        low, centre, high = np.interp(places, np.arange(len(ordered)), ordered).tolist()
-        z = _z(1 - _FLANK)
-        if not low < centre < high:  # most rows are alike, as with switches and counters
-            return cls(
-                centre, max(float(ordered.std()), 1e-6 * abs(centre), 1e-12), 0.0, len(ordered)
-            )
-        skew = float(np.clip(np.log((high - centre) / (centre - low)) / z, 0, _MOST_SKEW))
-        spread = (high - low) / (_stretched(z, skew) - _stretched(-z, skew))
-        return cls(centre, spread, skew, len(ordered))
+        normal, highest = _judged_normal(np.sort(scores), contamination), float(scores.max())
+        places = np.array([_FLANK, 0.5, 1 - _FLANK]) * (len(normal) - 1)
+        low, centre, high = np.interp(places, np.arange(len(normal)), normal).tolist()
+        if low < centre < high:
+            z = _z(1 - _FLANK)
+            skew = float(np.clip(np.log((high - centre) / (centre - low)) / z, 0, _MOST_SKEW))
+            spread = (high - low) / (_stretched(z, skew) - _stretched(-z, skew))
+        else:  # most rows are alike, as with switches and counters
+            skew, spread = 0.0, float(normal.std())
+        return cls(centre, max(spread, 1e-6 * abs(centre), 1e-12), skew, len(normal), highest)
 
     def threshold(self, budget: float) -> float:
         """The score that this share of healthy rows exceeds."""
@@ -46,7 +46,11 @@ class Calibration(Stored):
         # A curve from few rows is itself in doubt. This is the first term of Student's t.
         z, freedom = -_z(budget), max(3, self.rows / _ROWS_PER_FREEDOM)
         z *= 1 + (z * z + 1) / (4 * freedom)
-        return self.centre + self.spread * _stretched(z, self.skew)
+        threshold = self.centre + self.spread * _stretched(z, self.skew)
+        # Some methods' scores have a ceiling, which the curve knows nothing of. In a long history
+        # the highest score is itself well within the budget.
+        enough = self.rows * budget >= 5 and self.highest > self.centre
+        return min(threshold, self.highest) if enough else threshold
 
     def health(self, scores: np.ndarray, threshold: float) -> np.ndarray:
         """100 up to the usual healthy score, 50 at the threshold, 20 at twice that distance."""
@@ -55,7 +59,7 @@ class Calibration(Stored):
 
     def check_loaded(self) -> None:
         if not (
-            isfinite(self.centre + self.spread + self.rows)
+            isfinite(self.centre + self.spread + self.rows + self.highest)
             and self.spread > 0
             and 0 <= self.skew <= 1
         ):

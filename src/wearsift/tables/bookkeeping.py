@@ -49,7 +49,7 @@ def _is_whole(values: np.ndarray) -> bool:
 def _rises(values: np.ndarray) -> bool:
     """Allows for a restart with each asset, and for assets that share a time."""
     steps = np.diff(values)
-    return bool(np.sum(steps > 0) >= max(1, 10 * np.sum(steps < 0)))
+    return int(np.sum(steps > 0)) >= max(1, 10 * int(np.sum(steps < 0)))
 
 
 def _counts(values: np.ndarray) -> bool:
