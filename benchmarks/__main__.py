@@ -1,4 +1,7 @@
-"""Run the benchmarks: `python -m benchmarks [NAME ...]` prints a Markdown table for each."""
+"""Run the benchmarks: `python -m benchmarks [--write] [NAME ...]` prints a table for each.
+
+`--write` also puts the tables into docs/performance.md. The status is 1 if a "must" is missed.
+"""
 
 import os
 import pkgutil
@@ -12,28 +15,29 @@ os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 
-def main(names: list[str]) -> int:
+def main(names: list[str], write: bool) -> int:
     import numpy  # noqa: F401  (loads the BLAS that threadpoolctl reports)
     from llvmlite.binding import get_host_cpu_name
     from threadpoolctl import threadpool_info
 
+    from benchmarks.pages import fill, markdown
+
     kernels = {pool.get("architecture") for pool in threadpool_info() if pool["user_api"] == "blas"}
-    print(f"Processor: {get_host_cpu_name()}; BLAS kernel: {', '.join(map(str, kernels))}")
+    machine = f"Processor: {get_host_cpu_name()}. BLAS kernel: {', '.join(map(str, kernels))}."
+    print(machine)
     found = [module.name for module in pkgutil.iter_modules(import_module("benchmarks").__path__)]
-    missed = 0
+    missed = False
     for name in names or [n.removeprefix("bench_") for n in found if n.startswith("bench_")]:
-        print(f"\n### {name}\n\n| Work | Peer | Peer s | wearsift s | Ratio | Must | Quality |")
-        print("|---|---|--:|--:|--:|--:|---|")
-        for row in import_module(f"benchmarks.bench_{name}").compare():
-            misses = row.must is not None and row.ratio < row.must
-            missed += misses
-            must = "" if row.must is None else f"{row.must:g}x{' MISSED' * misses}"
-            print(
-                f"| {row.work} | {row.peer} | {row.peer_seconds:.3g} | {row.seconds:.3g} "
-                f"| {row.ratio:.1f}x | {must} | {row.quality} |",
-                flush=True,
-            )
-    return min(missed, 1)
+        rows = list(import_module(f"benchmarks.bench_{name}").compare())
+        header = ["Work", "Against", "Theirs, s", "Ours, s", "Ratio", "Must", "Notes"]
+        table = markdown(header, (row.cells() for row in rows))
+        print(f"\n## {name}\n\n{table}", flush=True)
+        missed |= any(row.misses for row in rows)
+        if write:
+            fill("performance.md", "machine", machine)
+            fill("performance.md", name, table)
+    return int(missed)
 
 
-sys.exit(main(sys.argv[1:]))
+arguments = sys.argv[1:]
+sys.exit(main([name for name in arguments if name != "--write"], "--write" in arguments))

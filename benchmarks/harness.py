@@ -18,6 +18,15 @@ class Comparison:
     def ratio(self) -> float:
         return self.peer_seconds / self.seconds
 
+    @property
+    def misses(self) -> bool:
+        return self.must is not None and self.ratio < self.must
+
+    def cells(self) -> list[str]:
+        times = f"{self.peer_seconds:.3g}", f"{self.seconds:.3g}"
+        must = "" if self.must is None else f"{self.must:g}x{' **missed**' * self.misses}"
+        return [self.work, self.peer, *times, f"{self.ratio:.1f}x", must, self.quality]
+
 
 def timed(work: Callable[[], object], repeats: int = 3) -> tuple[float, object]:
     """The least processor time of a few runs, and the last result.

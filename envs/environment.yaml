@@ -8,7 +8,7 @@ dependencies:
   - filelock>=3.13
   - jinja2>=3.1
   - matplotlib-base>=3.9
-  - numba>=0.61
+  - numba>=0.63
   - numpy>=2.0
   - optuna>=4.2
   - pandas>=2.2
@@ -24,10 +24,9 @@ dependencies:
   - scipy>=1.14
   - seaborn-base>=0.13
   - skops>=0.13
-  - threadpoolctl>=3.5
   - typer>=0.15
   - pip
-  - pip: # not on conda-forge
+  - pip: # conda-forge lacks these, or these versions
       - chardet>=7.8
       - clevercsv>=0.8.5
       - snakemake>=9.20,<10

@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -131,12 +132,18 @@ def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
     study = Study.of_pumps(tmp_path, methods=["ae"])
     study.score_all(results="local")
     study.run("out/scores/pumps/ae/fold0/transductive.parquet")
-    submit = tmp_path / "submit"
-    submit.write_text('#!/bin/sh\nsh "$1" >>cluster.log 2>&1 &\necho $!\n')
-    submit.chmod(0o755)
-    profile = ["--profile", ROOT / "profiles/generic", "--cluster-generic-submit-cmd", submit]
+    qsub = tmp_path / "qsub"  # runs its last argument in the background
+    qsub.write_text(
+        '#!/bin/sh\necho "$@" >>asked\nfor script; do :; done\nsh "$script" >/dev/null 2>&1 &\necho $!\n'
+    )
+    qsub.chmod(0o755)
+    study.environment = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    profile = ["--profile", ROOT / "profiles/generic"]
     log = study.run("all", *profile, "--seconds-between-status-checks", "1", "--until", "unit")
     assert outputs(log) == {"units/pumps/ae/fold0.json", "units/pumps/ae/fold1.json"}
+    assert (
+        "walltime=7200 -l select=1:ncpus=1:mem=4000mb:ngpus=0" in (tmp_path / "asked").read_text()
+    )
     assert "transductive" not in (tmp_path / "out/units/pumps/ae/fold0.json").read_text()
     pd.testing.assert_frame_equal(study.scores(), study.scores("local"), check_exact=True)
     assert study.planned("all") == {"tables.json", "figures.json", "report.html"}

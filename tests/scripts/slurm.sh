@@ -13,17 +13,19 @@ if [[ ${1:-} != inside ]]; then
   scratch=$(mktemp -d)
   trap 'rm -rf "$scratch"' EXIT
   # Its own mounts, network and processes: the machine's Slurm is out of sight, and all ends with us.
-  unshare --mount --net --pid --fork --kill-child --mount-proc "$0" inside "$scratch"
+  unshare --uts --mount --net --pid --fork --kill-child --mount-proc "$0" inside "$scratch"
   exit
 fi
 
 scratch=$2
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
-host=$(hostname -s)
+host=localhost
+hostname $host # in this namespace only; the real name may not resolve without a network
 cd "$scratch"
 chmod 755 .
 mkdir etc state spool
 ip link set lo up
+ip address add 127.0.0.2/8 dev lo # the resolver gives no IPv4 answer while 127.0.0.1 is the only address
 mount --bind etc /etc/slurm # the executor plugin drops SLURM_CONF, so the path must be the usual one
 
 mungekey --create --keyfile "$scratch/munge.key"
@@ -54,10 +56,10 @@ PartitionName=main Nodes=ALL Default=YES State=UP
 CONF
 slurmctld
 slurmd -N "$host"
-for _ in $(seq 60); do
-  [[ $(sinfo --noheader --format %t 2>/dev/null) == idle ]] && break
-  sleep 0.5
-done
+timeout 60 sh -c 'until sinfo --noheader --format %t 2>/dev/null | grep -qx idle; do sleep 0.5; done' || {
+  tail slurmctld.log slurmd.log
+  exit 1
+}
 
 cat >study.yaml <<STUDY
 datasets: [sim-machines]
