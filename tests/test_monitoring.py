@@ -245,6 +245,12 @@ def test_short_and_unknown_assets_are_scored_and_marked(monitor, new):
     assert scores.loc[3 * HOURS - 1, ["note", "alarm"]].tolist() == ["new asset", 1]
 
 
+def test_assets_of_one_row_are_judged_against_the_fleet(history, new):
+    monitor = Monitor(**ROLES, persistence=1).fit(history.assign(pump=history.index)[:1000])
+    alarm = monitor.score(new.assign(pump=new.index + 5000)).scores["alarm"]
+    assert alarm[new["fault"] == 0].mean() < 0.03 < 0.5 < alarm[new["fault"] == 1].mean()
+
+
 def test_units_change_no_ranking(monitor, history, new):
     def rescaled(rows):
         return rows.assign(pressure=rows["pressure"] * 1e5, flow=rows["flow"] / 3600)
