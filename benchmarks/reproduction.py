@@ -122,7 +122,8 @@ def runtimes(tables: Tables) -> str:
     for name in work:
         columns[name.title()] = ["" if np.isnan(n) else f"{n:,.0f}" for n in work[name]]
     agreement = spearmanr(papers, work["updates"], nan_policy="omit").statistic
-    return f"{by_method(columns)}\n\nRank correlation of the paper's seconds with our updates: {agreement:.2f}."
+    verdict = f"Rank correlation of the paper's seconds with our updates: {agreement:.2f}."
+    return f"{by_method(columns)}\n\n{verdict}"
 
 
 def sections(tables: Tables, variants: Tables) -> Iterator[tuple[str, str]]:

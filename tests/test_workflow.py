@@ -2,6 +2,10 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
+from hashlib import sha256
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -117,6 +121,51 @@ def test_a_wrong_parameter_stops_the_study_before_any_job(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_users_own_tables_folder_is_never_replaced(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/mine.csv").write_text("a")
+    assert "would replace tables" in Study.of_pumps(tmp_path).run(
+        "all", succeeds=False, results="."
+    )
+    assert (tmp_path / "tables/mine.csv").exists()
+
+
+SERVED_DATASET = """
+import numpy as np
+from wearsift.datasets.base import Dataset, Source
+
+def download(folder):
+    from wearsift.datasets.download import fetch
+    fetch("http://127.0.0.1:{port}/rows.txt", folder / "rows.txt", "sha256:{checksum}")
+
+def load(folder):
+    return Dataset(X=np.loadtxt(folder / "rows.txt", ndmin=2))
+
+SOURCES = dict(served=Source(load=load, task="detection", folder="served", download=download))
+"""
+
+
+def test_a_dataset_is_downloaded_whole_and_only_once(tmp_path):
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    study, target = Study.of_pumps(tmp_path, params={}), "out/prepared/served.dataset"
+    study.environment = {"PYTHONPATH": str(tmp_path), "no_proxy": "127.0.0.1"}
+    registration = "from wearsift import names; names.DATASET_MODULES += ('served',)"
+    (tmp_path / "sitecustomize.py").write_text(registration)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        details = {"port": server.server_port, "checksum": sha256(b"1 2 3").hexdigest()}
+        (tmp_path / "served.py").write_text(SERVED_DATASET.format(**details))
+        (tmp_path / "rows.txt").write_text("1 2")
+        assert "rows.txt" in study.run(target, succeeds=False)
+        assert not list(tmp_path.glob("data/*"))
+        (tmp_path / "rows.txt").write_text("1 2 3")
+        assert outputs(study.run(target)) == {"downloads/served.json", "prepared/served.dataset"}
+        server.shutdown()
+    assert study.planned(target) == set()
+    assert study.planned(target, "--forceall") == {"prepared/served.dataset"}
+    assert wearsift.load(tmp_path / target).X.tolist() == [[1, 2, 3]]
+
+
 def test_a_malformed_dataset_is_named_with_where_to_get_it(tmp_path):
     (tmp_path / "data/cbm").mkdir(parents=True)
     (tmp_path / "data/cbm/data.txt").write_text("<html>Not found</html>")
@@ -133,9 +182,12 @@ def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
     study.score_all(results="local")
     study.run("out/scores/pumps/ae/fold0/transductive.parquet")
     qsub = tmp_path / "qsub"  # runs its last argument in the background
-    qsub.write_text(
-        '#!/bin/sh\necho "$@" >>asked\nfor script; do :; done\nsh "$script" >/dev/null 2>&1 &\necho $!\n'
-    )
+    steps = [
+        'echo "$@" >>asked',
+        "for script; do :; done",
+        'sh "$script" >/dev/null 2>&1 & echo $!',
+    ]
+    qsub.write_text("\n".join(["#!/bin/sh", *steps]))
     qsub.chmod(0o755)
     study.environment = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     profile = ["--profile", ROOT / "profiles/generic"]

@@ -39,10 +39,14 @@ class Rules:
         self._current = ancient(self._stale)
 
     def load(self) -> None:
-        """Touch the file that marks stale jobs, and refuse missing data and wrong parameters."""
+        """Touch the file that marks stale jobs, and refuse a study that cannot run safely."""
         with atomic(self._stale) as now:
             # Not empty: the profile turns Snakemake's checksums off for any file that has a size.
             now.write_text("Newer than every result.\n")
+        for folder in (Path(self.results, name) for name in ("tables", "figures")):
+            ours = folder.with_suffix(".json"), Path(self.results, "logs", f"{folder.name}.log")
+            if any(folder.glob("*")) and not any(path.exists() for path in ours):
+                raise InputError(f"the study would replace {folder}: choose another `results`")
         for dataset in self.study.datasets:
             self.plan.prepare(dataset)
         methods = [self.study.method(m, d) for m in self.study.cells for d in self.study.datasets]
