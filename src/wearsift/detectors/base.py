@@ -20,7 +20,7 @@ from wearsift.storage import Stored
 if TYPE_CHECKING:
     from optuna import Trial
 
-_EXAMPLES = 256  # fitted rows among which the default explanation looks for a normal one
+_EXAMPLES = 128  # fitted rows among which the default explanation looks for a normal one
 _OFFSET_ROWS = 4096  # scored again to place `predict`'s cut, where a fit gives its own scores
 
 
@@ -80,7 +80,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
 
     def _contributions(self, X: np.ndarray) -> np.ndarray:
         """Blame per sensor. By default, the squared gap to the nearest row judged normal."""
-        return np.square(X - self._nearest_examples(X))
+        return np.square(X - self.examples_[self._nearest_examples(X)])
 
     def _assess(
         self, X: np.ndarray, fleet: Fleet | None, explain: bool
@@ -222,7 +222,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         half_lengths = np.square(self.examples_).sum(axis=1) / 2
         blocks = (X[start : start + 1024] for start in range(0, len(X), 1024))
         nearest = [(rows @ self.examples_.T - half_lengths).argmax(axis=1) for rows in blocks]
-        return self.examples_[np.concatenate(nearest)]
+        return np.concatenate(nearest)
 
     def _finite(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():

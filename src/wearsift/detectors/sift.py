@@ -1,6 +1,6 @@
 """The default detector: no labels and no tuning, for tables, fault events and slow wear alike."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -8,18 +8,20 @@ from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import Count, Natural
 from wearsift.detectors.sift_faults import Likeness, Signature
 from wearsift.detectors.sift_neighbours import Neighbours
-from wearsift.detectors.sift_residuals import Residuals, confirm, size
+from wearsift.detectors.sift_residuals import Residuals, confirm, healthy_level, size
 from wearsift.detectors.sift_wear import Wear
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.fleet import Fleet, blocks
 from wearsift.preprocessing.scaling import thinned
 from wearsift.preprocessing.smoothing import smooth
 
+_SHORTEST_SERIES = 4  # rows of a typical asset; with fewer, the data is a table
 _SAMPLE = 4096  # rows that the views are fitted on
 _TYPICAL = 4  # about the score of a typical healthy row; a unit more is a deviation more
 _SUSPECT = 3.5  # deviations
 _GLARING = 9  # a score that counts even where wear or known faults lead
 _RESTLESS = 0.5  # the weight of a row's distance from its asset's recent rows
+Part = Literal["core", "jolt", "residuals", "signature", "wear"]
 
 
 class Sift(Detector):
@@ -35,11 +37,14 @@ class Sift(Detector):
     baseline: Natural = 20
     scaler: str = "arcsinh"
     memory: Count = 16  # the span over which an asset's evidence is averaged
+    without: list[Part] | tuple[Part, ...] = ()  # parts to leave out, for an ablation
 
     def _fit(self, training: Training) -> np.ndarray:
         X, fleet, rng = training.X, training.fleet, training.rng
+        if fleet is not None and np.median(fleet.counts) < _SHORTEST_SERIES:
+            fleet = None
         self.span_ = 1 if fleet is None else self.memory
-        self.wear_ = Wear.fit(X, fleet, self.steps_)
+        self.wear_ = None if "wear" in self.without else Wear.fit(X, fleet, self.steps_)
         candidates = np.arange(len(X)) if fleet is None else fleet.order
         if fleet is not None and self.wear_ is not None:
             candidates = np.concatenate([rows[: len(rows) // 2 + 1] for rows in fleet.rows])
@@ -47,23 +52,26 @@ class Sift(Detector):
         numbers = thinned(candidates, _SAMPLE)
         sample = np.nan_to_num(X[numbers])
         self.neighbours_ = Neighbours.fit(sample, numbers, len(X), fleet is not None, rng)
+        if "core" in self.without:
+            self.neighbours_.core_weight = 0
         nearest = np.argsort(self.neighbours_.distances(sample), kind="stable")
         linear = self._linear(X[numbers])
-        self.residuals_ = Residuals.fit(linear, nearest[: len(sample) * 3 // 4], self.span_, rng)
+        start = nearest[: 0 if "residuals" in self.without else len(sample) * 3 // 4]
+        self.residuals_ = Residuals.fit(linear, start, self.span_ > 1, rng)
         self.units_ = np.maximum(np.nan_to_num(linear).std(axis=0), 1)
 
         X = self._completed(X)
         parts = [self._views(X[rows], part, rows.start)[0] for rows, part in blocks(len(X), fleet)]
         views = np.concatenate(parts, axis=1)
         self.levels_ = np.array(
-            [_healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
+            [healthy_level(view[thinned(candidates, 65536)]) for view in views[:2]]
         )
         # Residuals that are not trusted count only beyond nearly all that the history showed.
         beyond = np.quantile(views[1], 0.999) - self.levels_[1] @ (1, 2)
         self.levels_[1, 0] += (1 - self._trust) * max(0, beyond)
         scores = self._portions(views, fleet).sum(axis=0)
 
-        doubted = fleet is None and self._trust < 1
+        doubted = fleet is None and self._trust < 1 and "signature" not in self.without
         self.signature_ = Signature.fit(X, scores, X[numbers]) if doubted else None
         scores += self._bonus(X)
         return self._marked(scores)
@@ -98,13 +106,12 @@ class Sift(Detector):
         """
         views, errors, drift = np.zeros((3, len(X))), None, None
         now = self.neighbours_.distances(X, first)
-        if fleet is not None and self._trust < 1:
+        if fleet is not None and self._trust < 1 and "jolt" not in self.without:
             # Faults in the history can hide their like, but not the jolt with which they come.
             jolt = X - smooth(X, fleet, 2 * self.span_, "recent")
             now += _RESTLESS * (1 - self._trust) * np.sqrt(np.einsum("ij,ij->i", jolt, jolt))
-        lately = np.cbrt(
-            self._averaged(now**3, fleet, "distance")
-        )  # short events keep their height
+        # A mean of cubes lets short events keep their height.
+        lately = np.cbrt(self._averaged(now * now * now, fleet, "distance"))
         # In light-tailed data one calm row shows that a fault is over. Elsewhere it does not.
         views[0] = np.log(lately - self._trust * np.maximum(lately - now, 0))
         if self.residuals_ is not None:
@@ -122,23 +129,26 @@ class Sift(Detector):
         distance *= self._settled(len(distance), fleet) ** self._trust
         if self.residuals_ is None:
             residual[:] = -np.inf
-        either = np.logaddexp(distance, residual)  # a soft maximum
-        sudden = np.logaddexp(either + _TYPICAL, 0)
+        # A soft maximum of the two and of the lowest score, 0.
+        top = np.maximum(np.maximum(distance, residual), -_TYPICAL)
+        far, broken, least = np.exp(distance - top), np.exp(residual - top), np.exp(-_TYPICAL - top)
+        sudden = _TYPICAL + top + np.log(far + broken + least)
         if self.wear_ is not None:
             sudden = np.maximum(sudden - _GLARING, 0)
-        share = np.exp(distance - either)
+        share = far / (far + broken + 1e-300)
         return np.array([sudden * share, sudden * (1 - share), views[2]])
 
     def _bonus(self, X: np.ndarray) -> np.ndarray | float:
         return 0 if self.signature_ is None else (1 - self._trust) * self.signature_.bonus(X)
 
     def _contributions(self, X: np.ndarray) -> np.ndarray:
-        """Gaps to the nearest normal row. The scores' compression would hide the largest."""
-        gaps = (self._linear(X) - self._linear(self._nearest_examples(X))) / (10 * self.units_)
+        """Gaps to the nearest normal row, compressed only beyond ten standard deviations."""
+        gaps = self._linear(X) - self._linear(self.examples_)[self._nearest_examples(X)]
+        gaps /= 10 * self.units_
         return np.square(np.arcsinh(gaps, out=gaps), out=gaps)
 
     def _marked(self, scores: np.ndarray) -> np.ndarray:
-        centre, spread = _healthy_level(scores)
+        centre, spread = healthy_level(scores)
         self.suspect_ = scores > centre + _SUSPECT * spread
         self.contamination_ = float(self.suspect_.mean())
         return scores
@@ -216,22 +226,12 @@ class SiftInformed(Sift):
     def _likeness(self, X: np.ndarray, fleet: Fleet | None, first: int | None) -> np.ndarray:
         likeness = np.hstack([view.apply(X, first) for view in self.likenesses_])
         span = self.span_ if self.wear_ is None else self.wear_.span
-        return likeness if fleet is None else smooth(likeness, fleet, span, "likeness")
+        return likeness if fleet is None or span == 1 else smooth(likeness, fleet, span, "likeness")
 
     def _informed(self, scores: np.ndarray, likeness: np.ndarray) -> np.ndarray:
         unaided = self.agreement_ * scores
         unaided += (1 - self.agreement_) * (_TYPICAL + np.maximum(scores - _GLARING, 0))
         return np.logaddexp(unaided + ((likeness - self.usual_) * self.weights_).sum(axis=1), 0)
-
-
-def _healthy_level(values: np.ndarray) -> tuple[float, float]:
-    """The median and deviation of the values that are left once the high ones are clipped off."""
-    kept = ordered = np.sort(values)
-    for _ in range(10):
-        low, centre, high = kept[np.array([1, 2, 3]) * len(kept) // 4].tolist()
-        spread = max((high - low) / 1.349, 0.01)
-        kept = ordered[: ordered.searchsorted(centre + 3 * spread, side="right")]
-    return centre, spread
 
 
 @compiled

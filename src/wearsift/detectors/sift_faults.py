@@ -35,7 +35,7 @@ class Signature(Stored):
     def fit(cls, X: np.ndarray, scores: np.ndarray, sample: np.ndarray) -> "Signature | None":
         # A direction takes about as many rows to learn as there are sensors.
         count = min(max(int(_WORST * len(X)), X.shape[1], _LEAST_ROWS), len(X) // 3)
-        if count < _LEAST_ROWS:
+        if count < _LEAST_ROWS or len(sample) < 2 * X.shape[1]:
             return None
         worst, matrix = X[np.argpartition(-scores, count)[:count]], whitening(sample)
         white = (worst - sample.mean(axis=0)) @ matrix.T

@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, activations, forward, gather, padded
@@ -17,7 +17,7 @@ from wearsift.kernels.threads import in_threads
 from wearsift.storage import Stored
 
 _BAGS, _MOST_BAGS = 6, 24
-_AFFORDABLE = 100_000  # rows times bags: few rows can afford more bags, and steadier scores
+_AFFORDABLE = 4_000_000  # cells times bags: small data can afford more bags, for steadier scores
 _MOST_CONTRAST = 10
 _PIECE = 2048  # rows for one thread
 _FAR = 1e30
@@ -80,18 +80,20 @@ class Neighbours(Stored):
         cls, X: np.ndarray, numbers: np.ndarray, total: int, series: bool, rng: np.random.Generator
     ) -> "Neighbours":
         """X is a sample of the `total` training rows, and `numbers` says which."""
-        count = min(max(_AFFORDABLE // total, _BAGS), _MOST_BAGS)
+        count = min(max(_AFFORDABLE // (total * max(X.shape[1], 40)), _BAGS), _MOST_BAGS)
 
         def bags(rows: np.ndarray, among: np.ndarray, size: int, nearest: int) -> Bags:
             return Bags.draw(rows[among], numbers[among], rng, size, nearest, count)
 
-        survey = Bags.draw(X, np.arange(len(X)), rng, size=32, nearest=8, count=_MOST_BAGS)
+        survey = Bags.draw(
+            X, np.arange(len(X)), rng, size=32, nearest=8, count=min(2 * count, _MOST_BAGS)
+        )
         sparsity = survey.distances(X, 0)
         densest = np.argsort(sparsity, kind="stable")
         half, most = densest[: len(X) // 2 + 1], densest[: len(X) * 9 // 10 + 1]
         # A second normal mode is about as dense as the first. Where the outer rows are far
         # sparser than the inner ones they are faults, and only the core can be trusted.
-        floor = 0.01 * float(sparsity.mean()) / X.shape[1] ** 0.5 + 1e-6
+        floor = 0.01 * float(sparsity.mean()) / X.shape[1] ** 0.5 + 1e-4
         inner, outer = np.quantile(sparsity, [0.25, 0.75]) + floor
         odds = float(np.log(min(outer / inner, _MOST_CONTRAST)) ** 2)
         core = replace(bags(X, half, 32, 4), manhattan=True)
@@ -124,7 +126,7 @@ def whitening(X: np.ndarray, shrinkage: float = 0.5) -> np.ndarray:
     variance = max(covariance.trace() / len(covariance), 1e-3)
     identity = np.eye(len(covariance))
     root = np.linalg.cholesky(covariance / variance + shrinkage * identity)
-    return solve_triangular(root, identity, lower=True).astype(np.float32, order="C")
+    return dtrtri(root, lower=True)[0].astype(np.float32, order="C")
 
 
 @compiled

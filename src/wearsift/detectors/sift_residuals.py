@@ -34,7 +34,7 @@ class Residuals(Stored):
 
     @classmethod
     def fit(
-        cls, X: np.ndarray, start: np.ndarray, span: int, rng: np.random.Generator
+        cls, X: np.ndarray, start: np.ndarray, series: bool, rng: np.random.Generator
     ) -> "Residuals | None":
         """Refit on the rows that fit best, beginning with `start`. None if that is of no use."""
         width, kept, filled = X.shape[1], start, np.nan_to_num(X)
@@ -60,8 +60,8 @@ class Residuals(Stored):
         some = thinned(errors[kept], max(512, width)) / noise
         mixing = np.linalg.qr(some - some.mean(axis=0), mode="r")
         gaussian = size(rng.standard_normal((4096, width), np.float32) @ mixing)
-        heaviness = _width(sizes) / _width(gaussian)
-        model.trust = float(np.interp(heaviness, _TRUSTED[span > 1], (1, 0)))
+        heaviness = _width(sizes, series) / _width(gaussian, series)
+        model.trust = float(np.interp(heaviness, _TRUSTED[series], (1, 0)))
         return model if heaviness < _USELESS else None
 
     def completed(self, X: np.ndarray) -> np.ndarray:
@@ -83,10 +83,21 @@ def _step_sizes(X: np.ndarray) -> np.ndarray:
     return coarse * column_medians(np.where(jumps > 0, jumps, np.nan))
 
 
-def _width(sizes: np.ndarray) -> float:
-    """The spread of the lower half, which faults do not reach."""
-    low, middle = np.quantile(sizes, [0.1, 0.5])
-    return float(np.log(middle / low)) + 1e-9
+def healthy_level(values: np.ndarray) -> tuple[float, float]:
+    """The median and deviation of the values that are left once the high ones are clipped off."""
+    kept = ordered = np.sort(values)
+    for _ in range(10):
+        low, centre, high = kept[np.array([1, 2, 3]) * len(kept) // 4].tolist()
+        spread = max((high - low) / 1.349, 0.01)
+        kept = ordered[: ordered.searchsorted(centre + 3 * spread, side="right")]
+    return centre, spread
+
+
+def _width(sizes: np.ndarray, series: bool) -> float:
+    """The spread of healthy sizes. A series averages spikes away, so only its lower half counts."""
+    if series:
+        return float(np.diff(np.quantile(np.log(sizes), [0.1, 0.5]))[0]) + 1e-9
+    return healthy_level(np.log(sizes))[1]
 
 
 @compiled

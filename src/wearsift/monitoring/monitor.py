@@ -74,8 +74,6 @@ class Monitor(storage.Stored):
         X = rows.readings(sorted(table.sensors, key=column_key))
         table.sensors = table.sensors[:0].copy()  # X is enough, and the memory is needed
         self.detector.set_params(conditions=sorted(table.conditions, key=column_key) or None)
-        if np.median(np.bincount(rows.owners)) < self.detector.baseline:
-            self.detector.set_params(baseline=0)  # so short an asset would be its own baseline
         self.detector.fit(X, labels, assets=rows.assets)
         scores = self.detector.train_scores_
         if not isinstance(self.detector, Sift):  # whose own scores are out of sample already

@@ -23,7 +23,7 @@ class Baselines(Stored):
 
     rows: int
     wearing: bool  # if so only an asset's first rows are healthy; if not, most of its rows are
-    names: list[str]
+    names: list[str | None]  # None for an asset too short to show its level: it counts as new
     levels: np.ndarray  # assets x sensors
     centre: np.ndarray  # the fleet's level
     between: np.ndarray  # the deviation of the assets' first levels from it
@@ -48,8 +48,10 @@ class Baselines(Stored):
             strayed = (np.abs(usual - centre) > reach) & (change * (usual - centre) > 0)
             faulty = (strayed & (np.abs(change) > 1.5 * _AGREE)).any(axis=1, keepdims=True)
             levels = np.where(faulty, first, usual)
-        levels = np.where(np.isnan(levels), centre, levels)
-        return cls(rows, wearing, fleet.names, levels, centre, between, regressions)
+        short = fleet.counts < rows
+        levels = np.where(np.isnan(levels) | short[:, None], centre, levels)
+        names = [None if brief else name for name, brief in zip(fleet.names, short, strict=True)]
+        return cls(rows, wearing, names, levels, centre, between, regressions)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
         if X.shape[1:] != self.centre.shape:

@@ -46,18 +46,26 @@ class Fleet:
         return np.argsort(narrow, kind="stable")
 
     @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.numbers)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """Where each asset begins in `order`."""
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
     def rows(self) -> list[np.ndarray]:
         """Each asset's row numbers."""
-        return np.split(self.order, np.cumsum(np.bincount(self.numbers))[:-1])
+        return np.split(self.order, self.starts[1:])
 
     @cached_property
     def age(self) -> np.ndarray:
         """For each row, how many rows of its asset came before it, earlier calls included."""
-        seen = self.memory("rows", 1)
+        seen = self.memory("rows", 1)[:, 0]
         age = np.empty(len(self.numbers), np.int64)
-        for asset, rows in enumerate(self.rows):
-            age[rows] = np.arange(len(rows)) + int(seen[asset, 0])
-            seen[asset] += len(rows)
+        age[self.order] = np.arange(len(age)) + np.repeat(seen - self.starts, self.counts)
+        seen += self.counts
         return age
 
     def part(self, rows: slice) -> "Fleet":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from wearsift.preprocessing.fleet import Fleet
-from wearsift.preprocessing.scaling import column_medians, thinned
+from wearsift.preprocessing.scaling import column_medians, spread_out, thinned
 
 _SAMPLE = 16384  # rows, over all assets
 _TRIMS, _REGAINS = 4, 3
@@ -19,12 +19,17 @@ def regressions(rows: np.ndarray, ridge: float) -> np.ndarray:
 
 def first_levels(X: np.ndarray, fleet: Fleet, rows: int) -> np.ndarray:
     """The mean of each asset's first rows: exact for a constant column, NaN for an empty one."""
-    levels = []
-    for own in fleet.rows:
-        start = X[own[:rows]]
-        median, present = column_medians(start, np.nan), (~np.isnan(start)).sum(axis=0)
-        levels.append(median + np.nansum(start - median, axis=0) / np.maximum(present, 1))
-    return np.array(levels)
+    places = np.arange(min(rows, fleet.counts.max()))
+    start = X[fleet.order[fleet.starts[:, None] + places % fleet.counts[:, None]]]
+    start[places >= fleet.counts[:, None]] = np.nan
+    medians, present = _medians(start), (~np.isnan(start)).sum(axis=1)
+    return medians + np.nansum(start - medians[:, None], axis=1) / np.maximum(present, 1)
+
+
+def _medians(rows: np.ndarray) -> np.ndarray:
+    """From assets x rows x sensors, to assets x sensors."""
+    side_by_side = rows.swapaxes(0, 1).reshape(rows.shape[1], -1)
+    return column_medians(side_by_side, np.nan).reshape(len(rows), -1)
 
 
 def usual_levels(X: np.ndarray, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
@@ -34,8 +39,9 @@ def usual_levels(X: np.ndarray, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
     median by more than its noise, and every healthy row would then seem to break a relation.
     """
     each = min(max(_SAMPLE // len(fleet.names), 32), 1024)
-    rows = X[np.array([np.resize(thinned(own, each), each) for own in fleet.rows])]
-    medians = np.array([column_medians(own, np.nan) for own in rows])
+    places = (fleet.counts[:, None] * spread_out(each)).astype(np.intp)
+    rows = X[fleet.order[fleet.starts[:, None] + places]]
+    medians = _medians(rows)
     offsets = np.nan_to_num(rows - medians[:, None])  # assets x rows x sensors
     if len(medians) == 1:  # one asset's level shifts all rows alike
         return medians, np.zeros((X.shape[1], X.shape[1]))
@@ -45,7 +51,8 @@ def usual_levels(X: np.ndarray, fleet: Fleet) -> tuple[np.ndarray, np.ndarray]:
     kept = np.ones(offsets.shape[:2], bool)
     for turn in range(_TRIMS + _REGAINS):
         matrix = regressions(thinned(offsets[kept], 4096), ridge=1e-3)
-        worst = np.abs(offsets @ matrix.T.astype(np.float32)).max(axis=2)
+        errors = matrix.astype(np.float32) @ offsets.reshape(kept.size, -1).T
+        worst = np.abs(errors, out=errors).max(axis=0).reshape(kept.shape)
         half = np.median(worst, axis=1, keepdims=True)
         kept = worst <= (half if turn < _TRIMS else np.maximum(half, _HEALTHY))
         shift = (kept[:, None].astype(np.float32) @ offsets) / kept.sum(axis=1)[:, None, None]

@@ -72,6 +72,10 @@ class Regimes(Stored):
         X = X[thinned(np.arange(len(X)) if order is None else order, _FITTED_ROWS)]
         sensors = np.setdiff1d(np.arange(X.shape[1]), conditions)
         scaling = Scaling.fit(X, "standard")
+        # A constant is measured by its own size, so that its rounding is not read as a change.
+        scaling.spread = np.where(
+            scaling.varies | (scaling.fill == 0), scaling.spread, abs(scaling.fill)
+        )
         rows = (X - scaling.centre) / scaling.spread
         rows[:, conditions] *= scaling.varies[conditions]
         complete = ~np.isnan(rows[:, conditions[scaling.varies[conditions]]]).any(axis=1)

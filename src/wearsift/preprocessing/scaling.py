@@ -23,11 +23,15 @@ class Scaling(Stored):
     spread: np.ndarray
     varies: np.ndarray  # False for a column that was constant or empty
     changed: np.ndarray  # what a change in such a column is scaled to
+    rounding: np.ndarray  # and how large a change has to be to count
     compress: bool
 
     @classmethod
-    def fit(cls, X: np.ndarray, scaler: str) -> "Scaling":
-        """Missing cells take the column's median. An empty column stays 0 whatever comes later."""
+    def fit(cls, X: np.ndarray, scaler: str, removed: np.ndarray | float = 0) -> "Scaling":
+        """Missing cells take the column's median. An empty column stays 0 whatever comes later.
+
+        `removed` is the size of any level that was taken off before, and may have left rounding.
+        """
         require_known("scaler", scaler, SCALERS)
         # Sorting is most of the cost. Where no fitted row needs the median, a sample's will do.
         exact = scaler == "arcsinh" or np.isnan(X.min())
@@ -42,9 +46,11 @@ class Scaling(Stored):
             "arcsinh": (fill, distance),
             "none": (np.zeros_like(fill), np.ones_like(fill)),
         }[scaler]
-        varies = (high - low > 1e-13 * np.abs(fill)) & (spread > 1e-300) | (scaler == "none")
+        size = np.abs(fill) + removed
+        varies = (high - low > 1e-13 * size) & (spread > 1e-300) | (scaler == "none")
         changed = np.where(varies | empty, 0, _CHANGED[scaler])
-        return cls(fill, centre, np.where(varies, spread, 1), varies, changed, scaler == "arcsinh")
+        spread = np.where(varies, spread, 1)
+        return cls(fill, centre, spread, varies, changed, 1e-6 * size, scaler == "arcsinh")
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The scaled rows, as float32."""
@@ -53,36 +59,44 @@ class Scaling(Stored):
         scaled = np.empty(X.shape, np.float32)
         _scale(X, self.fill, self.centre, self.varies / self.spread, scaled)
         if self.changed.any():
-            _mark_changes(X, np.flatnonzero(self.changed), self.centre, self.changed, scaled)
+            constants = np.flatnonzero(self.changed)
+            _mark_changes(X, constants, self.fill, self.changed, self.rounding, scaled)
         return np.arcsinh(scaled, out=scaled) if self.compress else scaled
 
     def check_loaded(self) -> None:
-        arrays = self.fill, self.centre, self.spread, self.varies, self.changed
+        arrays = self.fill, self.centre, self.spread, self.varies, self.changed, self.rounding
         if len({array.shape for array in arrays}) > 1:
             raise ValueError("the scaling's columns disagree")
 
 
+def spread_out(count: int) -> np.ndarray:
+    """Rising fractions of 1, one in each of `count` equal steps, but in step with no cycle."""
+    steps = np.arange(count)
+    return (steps + steps * 0.6180339887498949 % 1) / count
+
+
 def thinned(rows: np.ndarray, most: int) -> np.ndarray:
-    """Up to `most` rows, in order, spread over all of them but in step with no cycle."""
+    """Up to `most` rows, in order, spread over all of them, with none twice."""
     if len(rows) <= most:
         return rows
     edges = np.arange(most + 1) * len(rows) // most
-    golden = np.arange(most) * 0.6180339887498949 % 1
-    return rows[edges[:-1] + (golden * np.diff(edges)).astype(np.intp)]
+    within = spread_out(most) * most % 1
+    return rows[edges[:-1] + (within * np.diff(edges)).astype(np.intp)]
 
 
 def column_medians(X: np.ndarray, empty: float = 0) -> np.ndarray:
     """Medians of the cells that are present."""
-    if X.size > _SORTED_CELLS and X.shape[1] > 8:  # a few columns at a time, to spare memory
-        groups = [X[:, start : start + 8] for start in range(0, X.shape[1], 8)]
+    step = max(8, _SORTED_CELLS // len(X))
+    if X.shape[1] > step:  # a few columns at a time, to spare memory
+        groups = [X[:, start : start + step] for start in range(0, X.shape[1], step)]
         return np.concatenate([column_medians(group, empty) for group in groups])
     columns = np.empty(X.shape[::-1], X.dtype)
     for start in range(0, len(X), 1024):  # in blocks that stay in the cache
         columns[:, start : start + 1024] = X[start : start + 1024].T
     columns.sort()  # NumPy's vector sort beats its selection, and puts NaN last
     present = np.full(len(columns), len(X))
-    for gappy in np.flatnonzero(np.isnan(columns[:, -1])):
-        present[gappy] = columns[gappy].searchsorted(np.nan)
+    gappy = np.isnan(columns[:, -1])
+    present[gappy] = np.isnan(columns[gappy]).argmax(axis=1)
     each = np.arange(len(columns))
     lower, upper = columns[each, (present - 1) // 2], columns[each, present // 2 % len(X)]
     return np.where(present > 0, lower.astype(float) / 2 + upper / 2, empty)
@@ -120,9 +134,14 @@ def _scale(
 
 @compiled
 def _mark_changes(
-    X: np.ndarray, constants: np.ndarray, centre: np.ndarray, changed: np.ndarray, out: np.ndarray
+    X: np.ndarray,
+    constants: np.ndarray,
+    centre: np.ndarray,
+    changed: np.ndarray,
+    rounding: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for i in range(X.shape[0]):
         for j in constants:
-            if abs(X[i, j] - centre[j]) > 1e-6 * abs(centre[j]):  # more than float32's rounding
+            if abs(X[i, j] - centre[j]) > rounding[j]:
                 out[i, j] = changed[j] if X[i, j] > centre[j] else -changed[j]

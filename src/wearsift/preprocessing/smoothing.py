@@ -26,4 +26,4 @@ def _smooth(
         level, weight = levels[assets[i]], max(rate, 1 / (age[i] + 1))
         for j in range(X.shape[1]):
             level[j] += weight * (X[i, j] - level[j])
-            out[i, j] = level[j] if abs(level[j]) > 1e-18 else 0  # denormals are slow to square
+            out[i, j] = level[j] if abs(level[j]) > 1e-15 else 0  # denormals are slow to square

@@ -39,13 +39,15 @@ class Steps(Stored):
         if len(conditions):
             regimes = Regimes.fit(X, conditions, None if fleet is None else fleet.order)
             X = regimes.apply(X)
-        readings = X
-        if baseline and fleet is not None:
+        readings, removed = X, np.zeros(X.shape[1])
+        # Where assets are shorter than the baseline, it would take off the rows themselves.
+        if fleet is not None and 0 < baseline <= np.median(fleet.counts):
             baselines = Baselines.fit(X, fleet, baseline)
             some = thinned(fleet.order, _SCALED_ROWS)
             readings = X[some] - baselines.levels[fleet.numbers[some]]
+            removed = np.abs(baselines.levels).max(axis=0)
         span = 1 if fleet is None else span
-        steps = cls(None, baselines, Scaling.fit(readings, scaler), span, keep_gaps)
+        steps = cls(None, baselines, Scaling.fit(readings, scaler, removed), span, keep_gaps)
         return replace(steps, regimes=regimes), steps.apply(X, fleet)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:

@@ -17,12 +17,11 @@ _LEAST_CLIMAX = 1.35  # a step change gives 1, a straight ramp 1.5, and accelera
 def stages(fleet: Fleet) -> list[np.ndarray]:
     """For some assets with enough history: row numbers, as stages of life x rows."""
     least, most = _STAGE_ROWS
-    long = [rows for rows in fleet.rows if len(rows) >= least * _LEAST_STAGES]
     lives = []
-    for asset in thinned(np.arange(len(long)), _ASSETS):
-        count = min(_STAGES, len(long[asset]) // least)
-        each = min(most, len(long[asset]) // count)
-        lives.append(thinned(long[asset], count * each).reshape(count, each))
+    for asset in thinned(np.flatnonzero(fleet.counts >= least * _LEAST_STAGES), _ASSETS):
+        count = min(_STAGES, fleet.counts[asset] // least)
+        each = min(most, fleet.counts[asset] // count)
+        lives.append(thinned(fleet.rows[asset], count * each).reshape(count, each))
     return lives
 
 
