@@ -11,12 +11,11 @@ dependencies:
   - numba>=0.63
   - numpy>=2.0
   - optuna>=4.2
-  - pandas>=2.2
+  - pandas>=3
   - pillow>=10
   - pooch>=1.8
   - pyarrow>=17
   - pydantic>=2.8
-  - python-calamine>=0.3
   - pytorch-cpu>=2.6
   - pyyaml>=6
   - rich>=13
@@ -24,9 +23,10 @@ dependencies:
   - scipy>=1.14
   - seaborn-base>=0.13
   - skops>=0.13
-  - typer>=0.15
   - pip
   - pip: # conda-forge lacks these, or these versions
       - chardet>=7.8
       - clevercsv>=0.8.5
+      - python-calamine>=0.12
       - snakemake>=9.20,<10
+      - typer>=0.35
