@@ -9,7 +9,7 @@ from wearsift.storage import Stored
 
 _WORST = 0.01  # the share of rows that a signature is learned from
 _LEAST_ROWS = 5
-_WEIGHT = 0.7  # deviations of the score for each deviation along the signature
+_WEIGHT = 2  # deviations of the score for each deviation along the signature
 _MOST_KNOWN = 512
 _SHRINKAGES = 0.5, 0.003  # one view for noisy sensors, and one for exact relations
 

@@ -19,6 +19,7 @@ from wearsift.storage import Stored
 _BAGS, _MOST_BAGS = 6, 24
 _AFFORDABLE = 4_000_000  # cells times bags: small data can afford more bags, for steadier scores
 _MOST_CONTRAST = 10
+_TABLE_ODDS = 0.4  # against the core. A series has more modes, and there they are 1
 _PIECE = 2048  # rows for one thread
 _FAR = 1e30
 
@@ -103,7 +104,7 @@ class Neighbours(Stored):
         matrix = whitening(X[central])
         white = transformed(X, matrix)
         others = [bags(white, most, 96, 4), bags(white, half, 32, 4)]
-        return cls(core, odds / (1 + odds), others, matrix, floor)
+        return cls(core, odds / (_TABLE_ODDS + odds), others, matrix, floor)
 
     def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
         def piece(start: int) -> np.ndarray:
