@@ -331,3 +331,10 @@ def test_a_short_asset_is_not_its_own_baseline():
     X.iloc[:10, 0] += 50
     assets[:10] = 99
     assert Sift().fit(X, assets=assets).suspect_[:10].all()
+
+
+def test_one_known_event_does_not_hide_faults_of_other_kinds():
+    X, assets, labels = machines(faulty=0.1)
+    shown = np.arange(len(X)) < 25  # and wrongly marked, at that
+    scores = SiftInformed().fit(X, shown, assets=assets).train_scores_
+    assert auprc(labels[~shown], scores[~shown]) > 0.9

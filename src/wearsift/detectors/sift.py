@@ -20,6 +20,7 @@ _SAMPLE = 4096  # rows that the views are fitted on
 _TYPICAL = 4  # about the score of a typical healthy row; a unit more is a deviation more
 _SUSPECT = 3.5  # deviations
 _GLARING = 9  # a score that counts even where wear or known faults lead
+_CONVINCING = 10  # known fault events that earn half of the full confidence
 _RESTLESS = 0.5  # the weight of a row's distance from its asset's recent rows
 Part = Literal["core", "jolt", "residuals", "signature", "wear"]
 
@@ -202,13 +203,17 @@ class SiftInformed(Sift):
         X = self._completed(training.X)
         sample = thinned(np.flatnonzero(~known), _SAMPLE)
         self.likenesses_ = Likeness.views(X, np.flatnonzero(known), sample, training.rng)
-        # The label-free score counts as far as it ranks the known faults above other rows.
-        ranks = np.searchsorted(np.sort(scores[sample]), scores[known]) / len(sample)
-        self.agreement_ = max(0.0, 2 * float(ranks.mean()) - 1)
         likeness = self._likeness(X, training.fleet, 0)
-        confidence = min(1, np.log1p(known.sum()) / 4)
+        # Whichever ranks the known faults less well gives way, the more so the more are known.
+        unaided = _agreement(scores, known)
+        aided = _agreement(likeness[:, 0], known) / 2 + _agreement(likeness[:, 2], known) / 2
+        events = _events(known, training.fleet)
+        confidence = events / (events + _CONVINCING)
+        self.unaided_ = (1 - confidence * max(0, 1 - unaided / aided)) ** 2
+        weight = confidence * min(1, aided / unaided) * max(1, self.unaided_ * scores.std())
         self.usual_ = np.median(likeness, axis=0)
-        self.weights_ = confidence * np.resize([0.75, 0.25], 4) / (likeness.std(axis=0) + 1e-12)
+        self.weights_ = weight * np.resize([0.75, 0.25], 4) / (likeness.std(axis=0) + 1e-12)
+        self.glaring_ = max(_GLARING, float(np.quantile(scores, 0.999)))
         return self._marked(self._informed(scores, likeness))
 
     def _assess(
@@ -229,9 +234,23 @@ class SiftInformed(Sift):
         return likeness if fleet is None or span == 1 else smooth(likeness, fleet, span, "likeness")
 
     def _informed(self, scores: np.ndarray, likeness: np.ndarray) -> np.ndarray:
-        unaided = self.agreement_ * scores
-        unaided += (1 - self.agreement_) * (_TYPICAL + np.maximum(scores - _GLARING, 0))
+        unaided = self.unaided_ * scores
+        unaided += (1 - self.unaided_) * (_TYPICAL + np.maximum(scores - self.glaring_, 0))
         return np.logaddexp(unaided + ((likeness - self.usual_) * self.weights_).sum(axis=1), 0)
+
+
+def _agreement(scores: np.ndarray, known: np.ndarray) -> float:
+    """Just above 0 if the known faults rank no higher than other rows, and 1 if above them all."""
+    others = np.sort(thinned(scores[~known], _SAMPLE))
+    return max(1e-3, 2 * float(others.searchsorted(scores[known]).mean()) / len(others) - 1)
+
+
+def _events(known: np.ndarray, fleet: Fleet | None) -> int:
+    """Known faults in a row are one event, and say little more than one of them does."""
+    if fleet is None:
+        return int(known.sum())
+    marks, assets = known[fleet.order], fleet.numbers[fleet.order]
+    return int(marks.sum() - (marks[1:] & marks[:-1] & (assets[1:] == assets[:-1])).sum())
 
 
 @compiled
