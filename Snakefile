@@ -1,5 +1,6 @@
 # Prepare, tune, fit, score, aggregate, plot, report. config.yaml documents the keys.
 
+import gc
 import sys
 
 from snakemake.utils import min_version
@@ -8,6 +9,9 @@ from wearsift.errors import InputError
 from wearsift.pipeline.rules import Rules
 
 min_version("9.20")
+
+# A large job graph is millions of objects that all stay alive: collecting often only rereads them.
+gc.set_threshold(200_000)
 
 
 configfile: workflow.basedir + "/config.yaml"

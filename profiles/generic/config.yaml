@@ -4,7 +4,7 @@ jobs: 200
 retries: 2 # each retry asks for twice the memory and time
 latency-wait: 60
 keep-going: true
-default-resources: {mem_mb: 4000, runtime: 120, gpu: 0}
+default-resources: {mem_mb: 4000 * attempt, runtime: 120 * attempt, gpu: 0}
 
 # PBS Pro
 cluster-generic-submit-cmd: >-

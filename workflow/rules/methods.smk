@@ -28,9 +28,7 @@ rule fit:
         RESULTS + "/logs/models/" + RUN + ".log",
     cache: True
     resources:
-        mem_mb=memory,
-        runtime=minutes,
-        gpu=study.gpus,
+        **SINGLE_JOB,
     params:
         key=study.key("fit"),
     run:
@@ -47,9 +45,7 @@ rule score:
         RESULTS + "/logs/{kind}/" + RUN + ".log",
     cache: True
     resources:
-        mem_mb=memory,
-        runtime=minutes,
-        gpu=study.gpus,
+        **SINGLE_JOB,
     params:
         key=study.key("score"),
     run:

@@ -7,3 +7,8 @@ def memory(wildcards, attempt):
 
 def minutes(wildcards, attempt):
     return 120 * 2 ** (attempt - 1)
+
+
+# Fits and scores reach a cluster inside a `unit`, unless one is asked for by name; it then has the
+# profile's memory and time. They are many, and Snakemake pays for every resource of every job.
+SINGLE_JOB = {"gpu": study.gpus} if study.wants_gpus() else {}

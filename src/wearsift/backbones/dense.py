@@ -39,7 +39,8 @@ class Autoencoder(Stored):
     def reconstruct(self, X: np.ndarray) -> np.ndarray:
         encoder, encoder_bias, decoder, decoder_bias = split(self.weights, self.width, self.hidden)
         code = self._checked(X) @ encoder[:, : self.width].T + encoder_bias
-        return np.maximum(code, 0) @ decoder[: self.width].T + decoder_bias[: self.width]
+        rebuilt = np.maximum(code, 0, out=code) @ decoder[: self.width].T
+        return np.add(rebuilt, decoder_bias[: self.width], out=rebuilt)
 
     def _checked(self, X: np.ndarray) -> np.ndarray:
         if X.shape[1] != self.width:

@@ -27,7 +27,7 @@ class RDA(Framework):
     iteration: Count = 5
 
     def _refine(self, training: Training) -> np.ndarray:
-        X = low_rank = training.X
+        X, low_rank = training.X, training.X.copy()
         member = Member(np.arange(len(X)))
         for _ in range(self.iteration):
             self.models_ = self._train(low_rank, [member], training.rng, self.inner_iteration or 0)
@@ -41,7 +41,7 @@ class RDA(Framework):
             else:
                 threshold = float(np.quantile(norms, self.threshold_quantile))
             sparse = norms > threshold
-            low_rank = X.copy()
+            low_rank[:] = X
             low_rank[sparse] -= (1 - threshold / norms[sparse, None]) * error[sparse]
         self.sparse_share_ = float(sparse.mean())
         return norms

@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from wearsift.errors import InputError
 from wearsift.files import SCRATCH_PREFIX, atomic
 from wearsift.names import METHODS
-from wearsift.pipeline.config import Study
+from wearsift.pipeline.config import Method, Study
 from wearsift.pipeline.fingerprints import STATE
 from wearsift.pipeline.plan import SETTINGS, Job, Plan
 from wearsift.pipeline.pool import JobFailed, Pool
@@ -49,8 +49,7 @@ class Rules:
                 raise InputError(f"the study would replace {folder}: choose another `results`")
         for dataset in self.study.datasets:
             self.plan.prepare(dataset)
-        methods = [self.study.method(m, d) for m in self.study.cells for d in self.study.datasets]
-        custom = [[m.base, m.params] for m in methods if m.params or m.base not in METHODS]
+        custom = [[m.base, m.params] for m in self._methods() if m.params or m.base not in METHODS]
         if custom:  # only a worker may import the methods
             self.pool.run({"step": "check", "methods": custom}, str(STATE / "check.log"))
 
@@ -104,8 +103,10 @@ class Rules:
         return [self.plan.prepare(wildcards.dataset).output, self._stale]
 
     def gpus(self, wildcards: Any) -> int:
-        params = self.study.method(wildcards.method, wildcards.dataset).params
-        return int(str(params.get("device")).startswith("cuda"))
+        return int(_is_on_gpu(self.study.method(wildcards.method, wildcards.dataset)))
+
+    def wants_gpus(self) -> bool:
+        return any(map(_is_on_gpu, self._methods()))
 
     def run(self, step: str, wildcards: Any) -> None:
         self._run(self._job(step, wildcards))
@@ -118,6 +119,9 @@ class Rules:
             self._run(job)
         with atomic(self._receipt(*unit)) as scratch:
             scratch.write_text(json.dumps([job.output for job in jobs]))
+
+    def _methods(self) -> list[Method]:
+        return [self.study.method(m, d) for m in self.study.cells for d in self.study.datasets]
 
     def _job(self, step: str, wildcards: Any) -> Job:
         names = (value for name, value in wildcards.items() if name != "kind")
@@ -137,6 +141,10 @@ class Rules:
                 raise JobFailed(f"{need.output} is out of date: was the study edited? Run it again")
         name = Path(job.output).relative_to(self.results).with_suffix(".log")
         self.pool.run(job.request(), f"{self.results}/logs/{name}")
+
+
+def _is_on_gpu(method: Method) -> bool:
+    return str(method.params.get("device")).startswith("cuda")
 
 
 def _any_of(names: Iterable[str]) -> str:
