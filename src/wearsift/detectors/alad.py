@@ -17,7 +17,6 @@ class ALAD(EarlyStopped):
     Zenati et al., "Adversarially Learned Anomaly Detection", ICDM 2018.
     """
 
-    scaler: str = "symmetric"
     # The authors stop on the mean score. It also grows with the critic's weights, and so can
     # prefer the untrained network.
     stop_on: Literal["reconstruction", "score"] = "reconstruction"
