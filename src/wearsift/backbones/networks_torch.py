@@ -130,10 +130,9 @@ class TorchLearner:
                     x = self.network.batch(batches.X[batches.rows[own]])
                     with torch.autocast(self.device.type, torch.bfloat16, self.bfloat16):
                         loss = loss_of(x, noise[own])
-                    for weight in moved:
-                        weight.grad = None
                     loss.backward(inputs=moved)
                     optimiser.step()
+                    optimiser.zero_grad()  # frees the gradients before the next player's turn
                 self.network.after_step()
 
     def losses(self, batches: Batches) -> np.ndarray:

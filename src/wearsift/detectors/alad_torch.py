@@ -86,7 +86,9 @@ class ALADNetwork(Network):
         Both sides of a contest go through a critic as one batch, except where batch norm would
         mix them.
         """
-        seen = torch.cat([self.of_x(x), self.of_x(generated)])
+        with torch.set_grad_enabled(not generated.requires_grad):  # the makers cannot change x
+            seen_x = self.of_x(x)
+        seen = torch.cat([seen_x, self.of_x(generated)])
         xz = self.of_xz(torch.cat([seen, self.of_z(torch.cat([code, z]))], 1))
         xx = self.of_xx(self.live.features(_paired(x, x_again)))
         real, made = torch.cat([xz, xx, self.of_zz(_paired(z, z_again))], 1).float().chunk(2)
