@@ -36,4 +36,4 @@ dataset_params:
       lipschitz_weight: 2
       lipschitz_bound: 0.8
     deep-svdd: {<<: *large, bias: true}
-    alad: *large
+    alad: {<<: *large, bfloat16: true} # in float32, a worker would pass 3 GB

@@ -1,5 +1,5 @@
 # sift with one part left out at a time.
-results: results/ablation
+results: results/sift-ablation
 datasets:
   - smd
   - scania
