@@ -98,3 +98,13 @@ def compare() -> Iterator[Comparison]:
         yield Comparison(work, "pandas + PyOD IForest", peer_seconds, seconds, 2, quality)
         quality = f"these two figures are GB; the peer's peak is {peer_memory:.2f} GB"
         yield Comparison("The same, peak memory", "the limit", MEMORY_GB, memory, 1, quality)
+
+        for assets, hours in ((1, 1_000), (10, 10_000), (5_000, 20)):
+            write_fleet(folder / "fleet.csv", assets, hours)
+            peer_seconds, _ = _run(folder, ["-c", PEER_FIT], ["-c", PEER_SCORE])
+            seconds, _ = _run(folder, _wearsift(FIT), _wearsift(SCORE))
+            work = f"`fit` and `score`, {assets:,} asset(s) of {hours:,} rows"
+            yield Comparison(work, "pandas + PyOD IForest", peer_seconds, seconds)
+        pd.read_csv(folder / "fleet.csv", nrows=1).to_csv(folder / "fleet.csv", index=False)
+        peer_seconds, seconds = (_run(folder, c)[0] for c in (["-c", PEER_SCORE], _wearsift(SCORE)))
+        yield Comparison("`score`, one row", "pandas + PyOD IForest", peer_seconds, seconds)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.pages import fill, markdown
 from benchmarks.paper1 import METHODS
-from benchmarks.processes import peak_gigabytes, workflow_seconds
+from benchmarks.processes import logged_seconds, peak_gigabytes, workflow_seconds
 from benchmarks.simulated import sensors
 
 TABLES = {
@@ -40,8 +40,8 @@ def main(folder: str) -> str:
     runs = [f"{dataset}/{method}/fold0" for method in METHODS for dataset in TABLES]
     targets = [f"out/scores/{run}/{s}.parquet" for run in runs for s in ("transductive", "keep1")]
     workflow_seconds(folder, config, *targets)
-    # A log ends with "done in SECONDS s".
-    seconds = [Path(folder, f"out/logs/tuning/{run}.log").read_text().split()[-2] for run in runs]
+    seconds = [logged_seconds(Path(folder, f"out/logs/tuning/{run}.log")) for run in runs]
+    seconds = [round(each, 2) for each in seconds]
     rows = [["76,000 x 170", *seconds[::2]], ["28 machines of 25,300 x 38", *seconds[1::2]]]
     peak = f"The largest process of tuning, fitting and scoring took {peak_gigabytes():.2f} GB."
     return f"{markdown(['Seconds for one trial', *METHODS], rows)}\n\n{peak}"

@@ -37,3 +37,8 @@ def workflow_seconds(folder: str, config: dict[str, object], *arguments: str) ->
 def peak_gigabytes() -> float:
     """Of the largest child process so far."""
     return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
+
+
+def logged_seconds(log: Path) -> float:
+    """A job's log ends with "done in SECONDS s"."""
+    return float(log.read_text().split()[-2])
