@@ -15,7 +15,7 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def fill(page: str, name: str, text: str) -> None:
     """Replace what stands between `<!-- name -->` and `<!-- end -->`."""
     path, marked = DOCS / page, rf"(?s)(?<=<!-- {re.escape(name)} -->\n).*?(?=<!-- end -->)"
-    filled, found = re.subn(marked, lambda _: text + "\n", path.read_text())
-    if found != 1:
-        raise ValueError(f"{path} needs one marker <!-- {name} -->")
+    filled, found = re.subn(marked, lambda _: text + "\n", path.read_text(), count=1)
+    if not found:
+        raise ValueError(f"{path} needs the marker <!-- {name} -->")
     path.write_text(filled)
