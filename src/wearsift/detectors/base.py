@@ -52,7 +52,7 @@ class _Parameters:
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        dataclass(cls, kw_only=True, eq=False, repr=False)  # type: ignore[call-overload]
+        dataclass(cls, kw_only=True, eq=False, repr=False)
 
 
 class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):

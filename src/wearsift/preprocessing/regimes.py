@@ -127,20 +127,20 @@ def _grow(
     low, high = np.quantile(points, [0.02, 0.98], axis=0)
     best, best_gain = None, _LEAST_GAIN
     live = cell.spread > _ROUNDING
-    for condition in np.flatnonzero(high > low) if depth and live.any() else ():
+    for condition in np.flatnonzero(high > low).tolist() if depth and live.any() else ():
         at = (low[condition] + high[condition]) / 2
         below = points[:, condition] <= at
         if min(below.sum(), (~below).sum()) < _LEAST_CELL:
             continue
         halves = [(side, Cell.fit(points[side], readings[side])) for side in (below, ~below)]
-        spread = sum(side.mean() * half.spread for side, half in halves)
+        spread = np.add(*(side.mean() * half.spread for side, half in halves))
         gains = 1 - spread[live] / cell.spread[live]
         gain = max(gains.mean(), gains.max() / 3)  # one clearly bent sensor is enough
         if gain > best_gain:
-            best, best_gain = (int(condition), float(at), halves), gain
+            best, best_gain = (condition, float(at), halves), gain
     if best is None:
         return cell, cell.spread
     condition, at, halves = best
     grown = [_grow(points[side], readings[side], half, depth - 1) for side, half in halves]
-    spread = sum(side.mean() * each[1] for (side, _), each in zip(halves, grown, strict=True))
+    spread = np.add(*(side.mean() * each[1] for (side, _), each in zip(halves, grown, strict=True)))
     return Split(condition, at, grown[0][0], grown[1][0]), spread
