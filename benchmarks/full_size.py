@@ -28,7 +28,7 @@ TABLES = {
 def table(rows: int, width: int, missing: float = 0) -> pd.DataFrame:
     frame = pd.DataFrame(sensors(rows, width)).add_prefix("s")
     frame = frame.mask(np.random.default_rng(0).random(frame.shape) < missing)
-    return frame.assign(fault=np.arange(rows) < rows // 25)
+    return frame.assign(fault=np.arange(rows) < rows // 25).sample(frac=1, random_state=0)
 
 
 def main(folder: str) -> str:
