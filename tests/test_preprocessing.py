@@ -180,3 +180,9 @@ def test_bad_assets_and_a_foreign_state_are_refused(fitted):
         fitted.assess(new, assets=["a"])
     with pytest.raises(InputError, match="state of asset 'a' is not from this model"):
         fitted.assess(new, assets=["a", "a"], state={"a": {"rows": np.ones(1)}})
+
+
+def test_a_reading_whose_square_overflows_still_stands_out():
+    X = np.random.default_rng(0).normal(size=(500, 6))
+    X[3, 1] = 1e200
+    assert wearsift.KNN().fit(X).train_scores_.argmax() == 3

@@ -338,3 +338,15 @@ def test_one_known_event_does_not_hide_faults_of_other_kinds():
     shown = np.arange(len(X)) < 25  # and wrongly marked, at that
     scores = SiftInformed().fit(X, shown, assets=assets).train_scores_
     assert auprc(labels[~shown], scores[~shown]) > 0.9
+
+
+@pytest.mark.parametrize(("code", "count"), [(-9999, 40), (65535, 40), (3.4e38, 1)])
+def test_a_loggers_error_code_in_the_history_hides_no_fault(code, count):
+    rng = np.random.default_rng(0)
+    history, new = (rng.normal(0.08, 0.002, (2000, 5)) for _ in range(2))
+    history[rng.choice(2000, count, replace=False), 0] = code
+    new[:100, 0] += 0.02
+    sift = wearsift.Sift().fit(history)
+    scores = sift.anomaly_score(new)
+    assert scores[:100].min() > np.quantile(scores[100:], 0.99)
+    assert sift.suspect_[history[:, 0] == code].all()

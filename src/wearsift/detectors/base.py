@@ -61,6 +61,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     informed: ClassVar[bool] = False  # reads known faults from `y`
     takes_images: ClassVar[bool] = False  # otherwise images are flattened
     takes_gaps: ClassVar[bool] = False  # missing cells reach it as NaN, not as medians
+    skips_glitches: ClassVar[bool] = False  # its steps learn nothing from absurd readings
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
 
     conditions: list[str | int] | tuple[str | int, ...] | None = None  # columns, by name or number
@@ -212,6 +213,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                 scaler=self.scaler,
                 span=self.smoothing,
                 keep_gaps=self.takes_gaps,
+                skip_glitches=self.skips_glitches,
             )
         return rows
 

@@ -34,6 +34,7 @@ class Sift(Detector):
 
     uses_conditions: ClassVar[bool] = True
     takes_gaps: ClassVar[bool] = True
+    skips_glitches: ClassVar[bool] = True
 
     baseline: Natural = 20
     scaler: str = "arcsinh"

@@ -39,6 +39,7 @@ class Scaling(Stored):
         empty = np.isnan(fill)
         fill[empty] = 0
         low, high, mean, deviation, distance = _column_statistics(X, fill)
+        deviation = np.where(np.isfinite(deviation), deviation, distance)  # squares can overflow
         centre, spread = {
             "standard": (mean, deviation),
             "minmax": (low, high - low),

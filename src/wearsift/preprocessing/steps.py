@@ -6,6 +6,7 @@ import numpy as np
 
 from wearsift.preprocessing.baselines import Baselines
 from wearsift.preprocessing.fleet import Fleet, blocks
+from wearsift.preprocessing.glitches import without_glitches
 from wearsift.preprocessing.regimes import Regimes
 from wearsift.preprocessing.scaling import Scaling, thinned
 from wearsift.preprocessing.smoothing import smooth
@@ -33,9 +34,12 @@ class Steps(Stored):
         scaler: str,
         span: float,
         keep_gaps: bool,
+        skip_glitches: bool,
     ) -> tuple["Steps", np.ndarray]:
         """The fitted steps and the prepared rows. Baselines and smoothing need assets."""
         regimes = baselines = None
+        rows, X = X, without_glitches(X) if skip_glitches else X
+        glitchy = rows is not X
         if len(conditions):
             regimes = Regimes.fit(X, conditions, None if fleet is None else fleet.order)
             X = regimes.apply(X)
@@ -48,7 +52,9 @@ class Steps(Stored):
             removed = np.abs(baselines.levels).max(axis=0)
         span = 1 if fleet is None else span
         steps = cls(None, baselines, Scaling.fit(readings, scaler, removed), span, keep_gaps)
-        return replace(steps, regimes=regimes), steps.apply(X, fleet)
+        whole = replace(steps, regimes=regimes)
+        # Glitches teach the steps nothing, but they are still scored.
+        return whole, whole.apply(rows, fleet) if glitchy else steps.apply(X, fleet)
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
         if self.regimes is None and self.baselines is None:
