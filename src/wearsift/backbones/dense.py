@@ -146,16 +146,21 @@ def _train(
     x, y = activations(batch_size, width), activations(batch_size, width)
     code, d_code = activations(batch_size, hidden), activations(batch_size, hidden)
     factors, scratch = layers.aligned_zeros(len(x) * STRIP), np.empty(LANES, np.int64)
-    step = 0
+    # Rows that outgrow the nearer caches are fetched ahead, a quarter of a batch at a time.
+    step, some = 0, (batch_size + 3) // 4 * (X.size > 2**20)
     for _ in range(epochs):
         seed = layers.shuffle(rows, seed)
         for first in range(0, len(rows), batch_size):
             batch = rows[first : first + batch_size]
             layers.gather(X, batch, x, scratch)
+            layers.expect(X, rows, first + batch_size, some)
             layers.forward(encoder, encoder_bias, x, code, RELU)
+            layers.expect(X, rows, first + batch_size + some, some)
             layers.forward(decoder, decoder_bias, code, y, LINEAR)
             _loss_gradient(x, y, batch, row_weights, 2 / (len(batch) * width), factors)
+            layers.expect(X, rows, first + batch_size + 2 * some, some)
             layers.gradient(y, code, d_decoder, d_decoder_bias)
+            layers.expect(X, rows, first + batch_size + 3 * some, some)
             layers.backward(decoder, y, code, d_code, RELU)
             layers.gradient(d_code, x, d_encoder, d_encoder_bias)
             step += 1

@@ -16,6 +16,7 @@ from wearsift.kernels.simd import (
     STRIP,
     load,
     load_quarters,
+    prefetch,
     splat,
     store,
     store_quarter_sums,
@@ -62,6 +63,17 @@ def gather(X: np.ndarray, rows: np.ndarray, x: np.ndarray, starts: np.ndarray) -
         offset = first // STRIP * room * STRIP + first % STRIP
         for j in range(0, width, LANES):
             transpose_block(X, starts, j, width - j, x, offset + j * STRIP, room - j)
+
+
+@inner
+def expect(X: np.ndarray, rows: np.ndarray, first: int, count: int) -> None:
+    """Fetch rows that a later `gather` needs, while the arithmetic goes on."""
+    width = X.shape[1]
+    for i in range(first, min(first + count, len(rows))):
+        start = np.int64(rows[np.uint64(i)]) * width
+        for j in range(0, width, 16):
+            prefetch(X, start + j)
+        prefetch(X, start + width - 1)
 
 
 @compiled(inline="always")

@@ -97,6 +97,19 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Lowered:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, offset: Any) -> Lowered:
+    """Start to bring a cache line in."""
+
+    def lower(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _addresser(context, builder, array, values[0])(values[1], 1)
+        signature = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        hint = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(hint, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # read, keep, data
+
+    return types.void(array, types.intp), lower
+
+
+@intrinsic
 def where_positive(_: Any, test: Any, then: Any, otherwise: Any) -> Lowered:
     def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
         return builder.select(builder.fcmp_unordered(">", values[0], _STRIP(None)), *values[1:])
