@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -69,12 +70,15 @@ def load(file: str, folder: Path) -> Dataset:
     return Dataset(X=X, columns=columns, labels=labels.astype(np.int8))
 
 
+_DAMAGE = (KeyError, EOFError, NotImplementedError, TokenError, zipfile.BadZipFile, zlib.error)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
             yield arrays
-    except (KeyError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except _DAMAGE as error:
         raise ValueError(f"not an .npz file with arrays X and y ({error})") from None
 
 

@@ -29,6 +29,8 @@ def load(folder: Path) -> Dataset:
         records = pd.read_csv(BytesIO(gunzipped(path)), header=None, dtype=dict(enumerate(types)))
         if records.shape[1] != len(types) or records.isna().any(axis=None):
             raise ValueError(f"each record needs {_ATTRIBUTES} attributes and its kind")
+        if np.isinf(records.select_dtypes("number")).any(axis=None):
+            raise ValueError("an attribute is not a finite number")
     records.columns = pd.Index([*names, "kind"])
     levels = [pd.get_dummies(records[name].astype(str), prefix=name) for name in categorical]
     numeric = records.drop(columns=[*categorical, "kind"])
