@@ -56,6 +56,6 @@ def compare() -> Iterator[Comparison]:
             f"12 runs on {ROWS:,} rows",
             12 * _measure(name, usual),
             _measure(name, large),
-            None if name == "knn" else 1,  # an exact search is quadratic, up to `max_rows`
+            1,
             f"memory {memory:.1f}x; {facts}",
         )
