@@ -175,7 +175,8 @@ class Plan:
                 }
         elif part.startswith("fold"):
             if setting in ("transductive", "untuned"):
-                return {"protocol": "transductive", "control": {"untuned": setting}.get(setting)}
+                control = "untuned" if setting == "untuned" else None
+                return {"protocol": "transductive", "control": control}
             match = re.fullmatch(_SWEEP, setting)
             if match and source.task == "detection" and 0 < float(match["keep"]) <= 1:
                 return {
