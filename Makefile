@@ -25,7 +25,7 @@ lint: $(INSTALLED)
 	$(BIN)/snakefmt --check Snakefile workflow
 
 test-kills: $(INSTALLED)
-	WEARSIFT_KILLS=20 $(BIN)/pytest -q tests/test_faults.py -k random_moments
+	WEARSIFT_KILLS=20 $(BIN)/pytest -q tests/pipeline/test_faults.py -k random_moments
 
 test-cluster: $(INSTALLED)
 	PATH="$(abspath $(BIN)):$$PATH" tests/scripts/slurm.sh

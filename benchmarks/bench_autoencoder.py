@@ -33,7 +33,7 @@ def _wearsift(X: np.ndarray, name: str = "ae", **params: object) -> np.ndarray:
 
 
 def _plain_torch(X: np.ndarray, name: str = "ae", **params: object) -> np.ndarray:
-    with patch("wearsift.detectors.framework.DenseBackbone", PlainTorch):
+    with patch("wearsift.detectors.refinement.framework.DenseBackbone", PlainTorch):
         return _wearsift(X, name, **params)
 
 

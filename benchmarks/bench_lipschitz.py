@@ -9,8 +9,8 @@ import wearsift
 from benchmarks import torch_lipschitz
 from benchmarks.harness import Comparison, timed
 from benchmarks.simulated import sensors
-from wearsift.backbones.networks_training import Rows
 from wearsift.datasets import digits
+from wearsift.networks.training import Rows
 
 PEERS = {
     "lcae": torch_lipschitz.lcae,

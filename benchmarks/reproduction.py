@@ -12,7 +12,7 @@ from scipy.stats import gmean, spearmanr
 
 from benchmarks.pages import fill, markdown
 from benchmarks.paper1 import CHANGE, DETECTION, METHODS, MONOTONICITY, SECONDS
-from wearsift.report.tables import Tables
+from wearsift.report.study.tables import Tables
 
 REFINEMENTS = ["wiracad", "srr", "usdr", "rda"]
 

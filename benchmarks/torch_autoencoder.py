@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from wearsift.backbones.dense import DenseBackbone, Lesson, split
+from wearsift.detectors.refinement.dense import DenseBackbone, Lesson, split
 
 
 @dataclass

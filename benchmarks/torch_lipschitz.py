@@ -9,11 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from wearsift.detectors.alad_rules import average_decay
-from wearsift.detectors.alad_torch import ALADNetwork, Dropout
-from wearsift.detectors.deep_svdd_torch import SVDDNetwork
-from wearsift.detectors.lcae_loss import KERNEL_SCALES
-from wearsift.detectors.lcae_torch import LCAENetwork
+from wearsift.detectors.deep.alad.rules import average_decay
+from wearsift.detectors.deep.alad.torch_learner import ALADNetwork, Dropout
+from wearsift.detectors.deep.deep_svdd.torch_learner import SVDDNetwork
+from wearsift.detectors.deep.lcae.loss import KERNEL_SCALES
+from wearsift.detectors.deep.lcae.torch_learner import LCAENetwork
 
 Step = Callable[[Tensor, Tensor], None]  # takes a batch and its noise
 RATE = 2e-4

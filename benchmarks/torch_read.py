@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from wearsift.detectors.read import READUnsup
-from wearsift.detectors.read_network import QNetwork, split
+from wearsift.detectors.deep.read.detector import READUnsup
+from wearsift.detectors.deep.read.network import QNetwork, split
 
 
 class TorchLearner:

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from wearsift import storage
 from wearsift.datasets.base import Dataset
 from wearsift.pipeline.aggregate import aggregate
 from wearsift.pipeline.records import SCORE_COLUMNS, ModelRecord, RunRecord, write_scores
+from wearsift.storage import archive
 
 ODD_NAMES = ["<img src=x onerror=alert(1)>", "a_b & 5%", "$x^$", "=cmd()", "007", "NA"]
 
@@ -28,7 +28,7 @@ class MadeResults:
             0 if labels is None else labels, (-1, 1)
         )
         path = self.folder / f"{len(self.datasets)}.dataset"
-        storage.save(Dataset(X=X, labels=labels, assets=assets, partial=partial), path)
+        archive.save(Dataset(X=X, labels=labels, assets=assets, partial=partial), path)
         defaults = {"swept": bool(self.config["keep"]), "per_asset": False, "group": None}
         defaults |= {"simulated": False, "credit": "", "checksum": None}
         self.datasets[name] = defaults | {"path": path, "task": task} | entry

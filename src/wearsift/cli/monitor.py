@@ -147,13 +147,13 @@ def _params(pairs: list[str]) -> dict[str, Any]:
 
 
 def _plot(found: "Findings", path: Path) -> None:
-    from wearsift.report.fleet import plot_fleet
+    from wearsift.report.fleet.page import plot_fleet
 
     plot_fleet(path, found.curves(), found.events, found.fleet, found.threshold)
 
 
 def _report(found: "Findings", title: str, path: Path) -> None:
-    from wearsift.report.fleet import write_fleet_report
+    from wearsift.report.fleet.page import write_fleet_report
 
     frames = found.curves(), found.events, found.fleet
     write_fleet_report(path, *frames, found.threshold, title=title, notes=found.notes)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wearsift.errors import InputError
-from wearsift.files import atomic
+from wearsift.storage.atomic import atomic
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +58,7 @@ def write_frame(frame: "pd.DataFrame", path: Path) -> None:
     import pyarrow as pa
     from pyarrow import csv
 
-    from wearsift.spreadsheet import safe_frame
+    from wearsift.storage.spreadsheet import safe_frame
 
     if path.suffix.lower() == ".parquet":
         frame.to_parquet(path, index=False)

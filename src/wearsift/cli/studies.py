@@ -78,7 +78,7 @@ def compare(
 
 
 def _say_ranking(results: Path) -> None:
-    from wearsift.report.tables import Tables
+    from wearsift.report.study.tables import Tables
 
     def shown(value: float) -> str:
         return "-" if value != value else f"{value:.3f}"

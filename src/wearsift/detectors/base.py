@@ -1,5 +1,6 @@
 """What every detector shares: input checks, the steps, and scikit-learn's outlier interface."""
 
+import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
@@ -63,6 +64,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     takes_gaps: ClassVar[bool] = False  # missing cells reach it as NaN, not as medians
     skips_glitches: ClassVar[bool] = False  # its steps learn nothing from absurd readings
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
+    per_row: ClassVar[tuple[str, ...]] = ("train_scores_",)  # learned, but not needed to score
 
     conditions: list[str | int] | tuple[str | int, ...] | None = None  # columns, by name or number
     baseline: Natural = 0  # an asset's first rows, whose level is subtracted; 0 for none
@@ -156,6 +158,13 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         warming_up = np.zeros(len(rows), bool) if fleet is None else self.steps_.warming_up(fleet)
         state = dict(state or {}) if fleet is None else fleet.state()
         return Assessment(self._finite(scores), contributions, state, warming_up)
+
+    def for_scoring(self) -> Self:
+        """A shallow copy without the figures that grow with the training rows."""
+        slim = copy.copy(self)
+        for name in self.per_row:
+            vars(slim).pop(name, None)
+        return slim
 
     @property
     def sensors_(self) -> list[str]:

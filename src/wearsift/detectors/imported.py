@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from wearsift.backbones.base import Member
-from wearsift.backbones.estimator import EstimatorBackbone, detector_class
 from wearsift.detectors.base import Detector, Training
+from wearsift.detectors.refinement.backbone import Member
+from wearsift.detectors.refinement.estimator import EstimatorBackbone, detector_class
 from wearsift.errors import require_known
 
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from wearsift import names, storage
+from wearsift import names
 from wearsift.detectors.base import Detector
-from wearsift.detectors.sift import Sift
+from wearsift.detectors.sift.detector import Sift
 from wearsift.errors import InputError, require_known
 from wearsift.monitoring import findings
 from wearsift.monitoring.calibration import Calibration, require_budget
@@ -21,6 +21,7 @@ from wearsift.monitoring.history import History, before_wear, out_of_sample, rev
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.scoring import AlarmRule, score_rows
 from wearsift.monitoring.state import FleetState
+from wearsift.storage import Stored, archive
 from wearsift.tables import Source, TableOptions, read_table
 from wearsift.tables.options import column_key, option
 
@@ -30,7 +31,7 @@ _PAUSE = 10  # rows
 _CARRIED = ["asset", "time", "conditions", "timezone", "decimal", "duplicates", "drop_incomplete"]
 
 
-class Monitor(storage.Stored):
+class Monitor(Stored):
     """A detector, the columns that it reads, and the scores to expect of healthy rows.
 
     `method` is a name or a detector; by default sift, or sift-informed if there is a `label`.
@@ -148,18 +149,21 @@ class Monitor(storage.Stored):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._require_fitted()
-        storage.save(self, path)
+        archive.save(self, path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, trusted: Collection[str] = ()) -> "Monitor":
         """Read a model file. `trusted` names outside packages whose classes it may import."""
-        content = storage.load(path, trusted=trusted)
+        content = archive.load(path, trusted=trusted)
         if isinstance(content, cls):
             return content
         kind = "no model"
         if isinstance(content, Detector) or (isinstance(content, dict) and "models" in content):
             kind = "a detector with no alarm threshold, for `wearsift.load` in Python"
         raise InputError(f"{path}: it holds {kind}; make a model with `wearsift fit`")
+
+    def stored_state(self) -> dict[str, Any]:
+        return super().stored_state() | {"detector": self.detector.for_scoring()}
 
     def check_loaded(self) -> None:
         parts = (self.detector, self.calibration_, self.options, self.assets_, self.fingerprint_)

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from wearsift.files import atomic
+from wearsift.storage.atomic import atomic
 
 STATE = Path(".snakemake/wearsift")  # safe to delete
 DOWNLOAD_MARK = ".wearsift-download"

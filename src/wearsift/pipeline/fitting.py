@@ -14,7 +14,7 @@ from wearsift.errors import Declined
 from wearsift.evaluation.protocol import Protocol, generator
 from wearsift.evaluation.splits import Split, holdout
 from wearsift.names import detector
-from wearsift.storage import load
+from wearsift.storage.archive import load
 
 
 def build(base: str, params: dict[str, Any], conditions: list[str], seed: int) -> Detector:

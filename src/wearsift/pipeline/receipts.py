@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from wearsift.files import atomic
+from wearsift.storage.atomic import atomic
 
 
 def write_receipt(job: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wearsift.errors import Declined, Diverged
-from wearsift.files import atomic
+from wearsift.storage.atomic import atomic
 
 FORMAT_VERSION = 1
 SCORE_COLUMNS = pa.schema(

@@ -11,13 +11,13 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from wearsift.errors import InputError
-from wearsift.files import SCRATCH_PREFIX, atomic
 from wearsift.names import METHODS
 from wearsift.pipeline.config import Method, Study
 from wearsift.pipeline.fingerprints import STATE
 from wearsift.pipeline.plan import SETTINGS, Job, Plan
 from wearsift.pipeline.pool import JobFailed, Pool
 from wearsift.pipeline.receipts import is_complete
+from wearsift.storage.atomic import SCRATCH_PREFIX, atomic
 
 
 class Rules:

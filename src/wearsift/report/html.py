@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wearsift.files import atomic
+from wearsift.storage.atomic import atomic
 
 
 @dataclass

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wearsift import storage
-from wearsift.files import atomic
 from wearsift.pipeline.aggregate import across, leaderboards, shapes, study, sweeps
 from wearsift.pipeline.aggregate.scoring import EVENT_METRICS, Scored, score_runs
 from wearsift.pipeline.aggregate.summaries import stack
-from wearsift.report.paper import write_paper_tables
-from wearsift.report.tables import Tables, write_table
+from wearsift.report.study.paper import write_paper_tables
+from wearsift.report.study.tables import Tables, write_table
+from wearsift.storage import archive
+from wearsift.storage.atomic import atomic
 
 Config = dict[str, Any]
 # Other tables are left out where they would be empty.
@@ -89,7 +89,7 @@ def _describe_datasets(
     """Each dataset is loaded once, for its provenance, its descriptors and its anomaly maps."""
     about, descriptors, maps = [], [], []
     for name, entry in datasets.items():
-        dataset = storage.load(entry["path"])
+        dataset = archive.load(entry["path"])
         about.append(study.describe_dataset(name, entry, dataset))
         if entry["task"] == "detection" and (entry["swept"] or dataset.assets is not None):
             found, points = shapes.describe_anomalies(

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from wearsift.files import atomic
 from wearsift.names import sources
 from wearsift.pipeline import fingerprints
 from wearsift.pipeline.receipts import write_receipt
+from wearsift.storage.atomic import atomic
 
 
 def run(job: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from wearsift.errors import Declined
 from wearsift.evaluation.splits import Split
 from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import ModelRecord, read_tuning
-from wearsift.storage import save
+from wearsift.storage.archive import save
 
 _BRIEFLY = {"epochs": 1, "min_updates": 0, "inner_iteration": 1}
 _warm: set[tuple[str, str]] = set()

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from wearsift.pipeline.receipts import write_receipt
-from wearsift.report.figures import draw_figures
+from wearsift.report.study.figures import draw_figures
 
 
 def run(job: dict[str, Any]) -> None:

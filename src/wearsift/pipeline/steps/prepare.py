@@ -5,7 +5,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from wearsift.names import sources
-from wearsift.storage import save
+from wearsift.storage.archive import save
 
 
 def run(job: dict[str, Any]) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from wearsift.report.page import write_report
+from wearsift.report.study.page import write_report
 
 
 def run(job: dict[str, Any]) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from wearsift.errors import Declined
 from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import SCORE_COLUMNS, ModelRecord, RunRecord, write_scores
-from wearsift.storage import load
+from wearsift.storage.archive import load
 
 _DESCRIPTION = "dataset method protocol fold keep control normal_class contamination grid"
 _OWN_FAULTS = "shown each asset's earliest faults, whose events are left out of its metrics"

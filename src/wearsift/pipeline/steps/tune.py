@@ -12,9 +12,9 @@ from wearsift.errors import Declined, Undefined
 from wearsift.evaluation import metrics
 from wearsift.evaluation.splits import Split
 from wearsift.evaluation.tuning import Params, search
-from wearsift.files import atomic
 from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import TuningRecord, write_tuning
+from wearsift.storage.atomic import atomic
 
 
 def run(job: dict[str, Any]) -> None:

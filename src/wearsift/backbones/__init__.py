@@ -1,1 +1,0 @@
-"""What the refinement frameworks wrap: anything that trains M models on request."""

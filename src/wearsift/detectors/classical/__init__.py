@@ -1,0 +1,1 @@
+"""Methods with no network."""

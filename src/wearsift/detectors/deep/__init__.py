@@ -1,0 +1,1 @@
+"""Methods with a network and a training step of their own."""

@@ -1,0 +1,1 @@
+"""ALAD, compiled and in torch."""

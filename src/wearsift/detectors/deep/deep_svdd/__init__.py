@@ -1,0 +1,1 @@
+"""Deep SVDD, compiled and in torch."""

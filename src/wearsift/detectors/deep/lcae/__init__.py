@@ -1,0 +1,1 @@
+"""The Lipschitz continuous autoencoder, compiled and in torch."""

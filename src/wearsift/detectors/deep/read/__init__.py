@@ -1,0 +1,1 @@
+"""READ: its agent, network and environment."""

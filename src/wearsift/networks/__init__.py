@@ -1,0 +1,1 @@
+"""Dense layers and their training, compiled and in torch."""

@@ -1,0 +1,1 @@
+"""A scored fleet's plot and page."""

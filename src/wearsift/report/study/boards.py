@@ -1,0 +1,168 @@
+"""The page's leaderboards."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from wearsift.report.colours import palette
+from wearsift.report.html import Cell, Listing
+from wearsift.report.study.answer import board_of, board_title
+from wearsift.report.study.tables import Tables
+from wearsift.report.words import ALPHA, METRICS, MISSING, count, listing, number, significant
+
+_EVENT_DIGITS = {"vus_pr": 3, "event_recall": 3, "false_alarms": 1, "detection_delay": 1}
+
+
+def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
+    """Each dataset's main table, and its table of events or of agreement between runs."""
+    for answer in tables["answers"].itertuples():
+        if answer.verdict == "no result":
+            continue
+        board = board_of(tables, answer)
+        lead = board[board["headline"]].sort_values("value", ascending=False, kind="stable")
+        by_metric = {name: rows.set_index("method") for name, rows in board.groupby("metric")}
+        methods = lead["method"].tolist()
+        extra = _events(tables, methods, by_metric) or _agreement(tables, methods, answer.dataset)
+        yield _main(tables, answer, lead, by_metric), extra
+
+
+def method_cell(tables: Tables, method: str, mark: str = "") -> Cell:
+    informed = tables["methods"]["informed"][tables.methods.index(method)]
+    colour = palette(tables.methods)[method]
+    style = "name" + " prose" * (len(method) > 24)
+    return Cell(method + mark, small="uses labels" * bool(informed), colour=colour, style=style)
+
+
+def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Cell:
+    ends = (number(end, min(digits, 2 if high - low > 0.015 else 3), sign) for end in (low, high))
+    return Cell(number(value, digits, sign), value, " to ".join(ends) * pd.notna(low))
+
+
+def _main(
+    tables: Tables, answer: Any, lead: pd.DataFrame, by_metric: dict[str, pd.DataFrame]
+) -> Listing:
+    others = [m for m in METRICS if m in by_metric and m not in (answer.metric, *_EVENT_DIGITS)]
+    key = {"dataset": answer.dataset, "contamination": answer.contamination}
+    differences = tables.where("differences", metric=answer.metric, **key)
+    gaps = (
+        {name: rows.set_index("method") for name, rows in differences.groupby("against")}
+        if len(differences)
+        else {}
+    )
+    if answer.best == "ae":
+        gaps.pop("ae", None)
+    against = [name for name in ("best", "ae") if name in gaps]
+    seconds = tables.where("runtime_by_dataset", dataset=answer.dataset).set_index("method")
+    floor = min(0, lead["low"].min(), lead["value"].min())
+    compared = answer.verdict in ("clear winner", "no clear winner")
+    rows = []
+    for row in lead.itertuples():
+        score = estimate_cell(row.value, row.low, row.high)
+        ends = pd.Series([row.low, row.value, row.high, row.chance]).fillna(row.value)
+        bar = tuple((ends - floor) / (1 - floor)) if pd.notna(row.value) else ()
+        time = seconds["seconds"].get(row.method, float("nan"))
+        name = method_cell(tables, row.method, " †" * (not row.complete and bool(bar)))
+        rows.append(
+            [
+                name,
+                _standing(row, compared, bar) if len(lead) > 1 else Cell("", bar=bar),
+                score,
+                *(_gap(gaps[reference], row.method) for reference in against),
+                *(_score(by_metric[metric], row.method) for metric in others),
+                Cell(significant(time), time),
+            ]
+        )
+        rows[-1][1].colour = name.colour
+    header = ["Method", "Standing", METRICS[answer.metric], *(f"vs {name}" for name in against)]
+    header += [*(METRICS[metric] for metric in others), "Seconds"]
+    footer = ["chance", "", number(answer.chance), *[""] * len(against)]
+    footer += [*(number(by_metric[metric]["chance"].median()) for metric in others), ""]
+    note = _note(tables, answer, lead)
+    return Listing(header, rows, range(2, len(header)), board_title(tables, answer), note, footer)
+
+
+def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Cell:
+    text = row.standing if compared or not bar else "highest" * (row.standing == "best")
+    if row.p_chance >= ALPHA:
+        text = ", ".join(filter(None, [text * compared, "could be chance"]))
+    strong = compared and row.standing in ("best", "tied") and row.p_chance < ALPHA
+    return Cell(text, row.value, style="standing" + " strong" * strong, bar=bar)
+
+
+def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Cell:
+    if method not in board.index:
+        return Cell(MISSING)
+    row = board.loc[method]
+    return estimate_cell(row["value"], row["low"], row["high"], digits)
+
+
+def _gap(gaps: pd.DataFrame, method: str) -> Cell:
+    if method not in gaps.index:
+        return Cell("", 0) if method == gaps["reference"].iloc[0] else Cell(MISSING)
+    row = gaps.loc[method]
+    cell = estimate_cell(row["difference"], row["low"], row["high"], sign="+")
+    cell.style = "strong" * bool(row["p_adjusted"] < ALPHA)
+    return cell
+
+
+def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
+    about = tables.where("datasets", dataset=answer.dataset).iloc[0]
+    units = count(answer.units, answer.unit)
+    models = "each with its own model" if about["models"] == "per asset" else "which share a model"
+    sentences = [
+        {
+            "asset": f"Scored per asset, then averaged over {units}, {models}.",
+            "row": f"Scored on each fold's pooled rows, then averaged; {units} in all.",
+            "replication": f"Averaged over the normal classes, if any, then over {units}.",
+        }[answer.unit]
+    ]
+    if pd.notna(answer.low):
+        sentences.append(f"Intervals take {answer.unit}s as the independent unit.")
+    if about["partial"]:
+        sentences.append(f"Partial copy: {about['partial']}.")
+    if not lead["complete"][lead["value"].notna()].all():
+        sentences.append("† Lacks some scores, so is compared only where it has them.")
+    for note, rows in lead[lead["note"] != ""].groupby("note"):
+        sentences.append(f"For {listing(rows['method'])}: {note}.")
+    return " ".join(sentences)
+
+
+def _events(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:
+    digits = {metric: places for metric, places in _EVENT_DIGITS.items() if metric in boards}
+    if not digits:
+        return None
+    rows = [
+        [method_cell(tables, method), *(_score(boards[m], method, d) for m, d in digits.items())]
+        for method in methods
+    ]
+    note = (
+        "An asset's k highest rows are its alarms, k being its number of anomalous rows. A false "
+        "alarm is a run of them that touches no event. Delay counts found events only. Random "
+        "alarms find most long events, so read recall together with false alarms."
+    )
+    footer = ["chance", *(number(boards[m]["chance"].median(), d) for m, d in digits.items())]
+    header = ["Method", *(METRICS[metric] for metric in digits)]
+    return Listing(header, rows, range(1, len(header)), "Events and false alarms", note, footer)
+
+
+def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | None:
+    values = tables.where("prognostics", dataset=dataset)
+    if values.empty:
+        return None
+    metrics = ["trendability", "prognosability"]
+    values = values.set_index(["method", "metric"])
+    rows = []
+    for method in filter(values.index.__contains__, methods):
+        found = [values.loc[method, metric] for metric in metrics]
+        cells = [
+            Cell(number(f["value"]), f["value"], f["reason"] or f"chance {number(f['chance'], 2)}")
+            for f in found
+        ]
+        rows.append([method_cell(tables, method), *cells])
+    note = (
+        "Trendability is the lowest correlation between any two runs' curves. Prognosability is "
+        "near 1 when runs fail at the same score. Chance is for the same scores, shuffled."
+    )
+    header = ["Method", *(METRICS[metric] for metric in metrics)]
+    return Listing(header, rows, [1, 2], "Agreement between runs", note)

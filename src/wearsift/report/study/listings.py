@@ -1,0 +1,209 @@
+"""The page's other tables."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from wearsift.report.html import Cell, Listing
+from wearsift.report.study.boards import estimate_cell, method_cell
+from wearsift.report.study.tables import Tables
+from wearsift.report.study.typeset import Sheet
+from wearsift.report.words import (
+    ALPHA,
+    DESCRIPTORS,
+    METRICS,
+    MISSING,
+    count,
+    listing,
+    number,
+    p_value,
+    percent,
+    significant,
+)
+
+
+def from_sheet(sheet: Sheet) -> Listing:
+    def cell(row: int, column: int, text: str) -> Cell:
+        figure = pd.to_numeric(text.partition(" ")[0].replace("−", "-").rstrip("%†"), "coerce")
+        return Cell(text, figure, style="strong" * ((row, column) in sheet.bold))
+
+    rows = [[cell(i, j, text) for j, text in enumerate(row)] for i, row in enumerate(sheet.rows)]
+    return Listing(sheet.header, rows, range(sheet.labels, len(sheet.header)), note=sheet.caption)
+
+
+def robustness(tables: Tables, dataset: str) -> Listing | None:
+    found = tables.where("robustness", dataset=dataset)
+    if found.empty or found["robustness"].isna().all():
+        return None
+    curves = tables.where("curves", dataset=dataset, metric="auprc", control="")
+    ends = [curves[curves["keep"] == k] for k in (curves["keep"].max(), curves["keep"].min())]
+    rows = []
+    for row in found.sort_values("robustness", ascending=False).itertuples():
+        points = [end.set_index("method").loc[row.method] for end in ends]
+        never = MISSING if row.reason else f"not by {percent(row.highest_contamination)}"
+        lost = row.quarter_lost_at
+        basis = row.relative_to * (found["relative_to"].nunique() > 1)
+        rows.append(
+            [
+                method_cell(tables, row.method),
+                *(estimate_cell(point["value"], point["low"], point["high"]) for point in points),
+                Cell(number(row.robustness, 2), row.robustness, row.reason or basis),
+                Cell(percent(lost), lost)
+                if pd.notna(lost)
+                else Cell(never, None if row.reason else 1),
+            ]
+        )
+    header = ["Method", *(f"AUPRC at {percent(end['contamination'].median())}" for end in ends)]
+    reference = (
+        "its curve with the anomalies removed"
+        if (found["relative_to"] == "clean control").any()
+        else "a flat line at its first score (the study has no clean control)"
+    )
+    note = (
+        f"Robustness is the area under a method's curve over the area under {reference}: 1 means "
+        "no loss. A weak method has little to lose, so read it beside the AUPRC."
+    )
+    footer = ["chance", *(number(end["chance"].median()) for end in ends), "", ""]
+    header += ["Robustness", "A quarter lost at"]
+    return Listing(
+        header, rows, range(1, 5), f"Robustness on {tables.label(dataset)}", note, footer
+    )
+
+
+def correlations(tables: Tables) -> Iterator[Listing]:
+    for dataset in tables.datasets:
+        tests = tables.where("correlations", dataset=dataset)
+        if tests.empty:
+            continue
+        rows = []
+        for (response, descriptor), pair in tests.groupby(["response", "descriptor"], sort=False):
+            split = "by blocks and events" if response == "slope_blocks" else "standard"
+            rows.append([Cell(DESCRIPTORS[descriptor]), Cell(split)])
+            for test in pair.itertuples():
+                cell = estimate_cell(test.r, test.low, test.high, 2)
+                cell.small = "; ".join(filter(None, [cell.small, p_value(test.p)]))
+                cell.style = "strong" * (test.p_adjusted < ALPHA)
+                rows[-1].append(cell)
+        clear = (tests["p_adjusted"] < ALPHA).any()
+        note = (
+            f"Correlation with the slope of ae's AUPRC, over {count(tests['n'].max(), 'asset')}. "
+            f"{'Bold ones are' if clear else 'None is'} clear after correcting for "
+            f"{len(tests)} tests."
+        )
+        yield Listing(["Descriptor", "Split", "Pearson", "Spearman"], rows, [2, 3], note=note)
+
+
+def descriptors(tables: Tables, most: int = 200) -> Listing | None:
+    found = tables["clusteredness"]
+    if found.empty:
+        return None
+    rows = [
+        [
+            Cell(tables.label(row.dataset)),
+            Cell(row.asset or "all rows", small=row.reason),
+            *(Cell(number(value, 2), value) for value in (row.nc, row.proximity, row.slope)),
+        ]
+        for row in found.groupby("dataset").head(most).itertuples()
+    ]
+    note = f"The first {most} assets of a dataset are shown." * (len(rows) < len(found))
+    header = ["Dataset", "Asset", "NC", "Proximity", "Slope"]
+    return Listing(header, rows, [2, 3, 4], "NC, proximity and slope of each asset", note)
+
+
+def tuning_gains(tables: Tables) -> Listing | None:
+    if tables["tuning_gain"].empty:
+        return None
+    gains = tables["tuning_gain"].merge(tables["answers"][["dataset", "metric"]])
+    by_dataset = {
+        name: rows.set_index("method") for name, rows in gains.groupby("dataset", sort=False)
+    }
+
+    def cell(found: pd.DataFrame, method: str) -> Cell:
+        if method not in found.index:
+            return Cell(MISSING)
+        row = found.loc[method]
+        change = f"{number(row['default'], 2)} → {number(row['tuned'], 2)}"
+        return Cell(
+            number(row["gain"], 3, "+"),
+            row["gain"],
+            change,
+            "strong" * bool(row["p_adjusted"] < ALPHA),
+        )
+
+    rows = [
+        [method_cell(tables, method), *(cell(found, method) for found in by_dataset.values())]
+        for method in gains["method"].unique()
+    ]
+    header = [f"{tables.label(n)}, {METRICS[r['metric'].iloc[0]]}" for n, r in by_dataset.items()]
+    note = (
+        "The gain on held-out rows, and below it the score at the defaults and after tuning. "
+        "Bold gains are clear after correcting for the number of methods."
+    )
+    footer = ["chance", *(number(found["chance"].median(), 2) for found in by_dataset.values())]
+    return Listing(["Method", *header], rows, range(1, len(header) + 1), note=note, footer=footer)
+
+
+def selected_settings(tables: Tables) -> Listing | None:
+    if tables["tuning_selected"].empty:
+        return None
+    rows = [
+        [
+            Cell(tables.label(row.dataset)),
+            method_cell(tables, row.method),
+            Cell(str(row.fold), row.fold),
+            Cell(_settings(json.loads(row.params)), small=row.note, style="prose"),
+        ]
+        for row in tables["tuning_selected"].itertuples()
+    ]
+    return Listing(
+        ["Dataset", "Method", "Fold", "Setting"], rows, [2], "Selected settings per fold"
+    )
+
+
+def data_sources(tables: Tables) -> Listing:
+    rows = [
+        [
+            Cell(tables.label(row.dataset), small=row.partial, style="prose"),
+            *(Cell(f"{n:,}" if n else MISSING, n) for n in (row.rows, row.columns, row.assets)),
+            Cell(
+                row.credit or MISSING,
+                small=row.checksum and f"checksum {row.checksum}",
+                style="prose",
+            ),
+        ]
+        for row in tables["datasets"].itertuples()
+    ]
+    return Listing(["Dataset", "Rows", "Columns", "Assets", "Source"], rows, [1, 2, 3], "Data")
+
+
+def problems(tables: Tables) -> Listing | None:
+    if tables["problems"].empty:
+        return None
+    rows = []
+    for (dataset, status, reason), cases in tables["problems"].groupby(
+        ["dataset", "status", "reason"], sort=False
+    ):
+        metrics = dict.fromkeys(" ".join(cases["metrics"].unique()).split())
+        which = listing(METRICS[metric] for metric in metrics) * (status == "undefined")
+        assets = listing(filter(None, cases["asset"].unique()), 50)
+        rows.append(
+            [
+                Cell(tables.label(dataset), small=assets, style="prose"),
+                Cell(listing(cases["method"].unique()), style="prose"),
+                Cell(f"{status}: {reason}", small=which, style="prose"),
+                Cell(f"{len(cases):,}", len(cases)),
+            ]
+        )
+    note = (
+        "Each is left out of the means, never counted as 0. tables/problems.csv lists every case."
+    )
+    return Listing(
+        ["Dataset", "Methods", "What happened", "Cases"], rows, [3], "Missing scores", note
+    )
+
+
+def _settings(params: dict[str, Any]) -> str:
+    shown = {k: significant(v) if isinstance(v, float) else v for k, v in params.items()}
+    return ", ".join(f"{name} = {value}" for name, value in shown.items()) or "the defaults"

@@ -1,0 +1,72 @@
+"""The tables folder of a study: all that figures and pages know."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from wearsift.errors import InputError
+from wearsift.storage.spreadsheet import from_text, safe_frame
+
+# Read as text whatever they hold: an asset may be called 007, and a dataset NA.
+_TEXT = (
+    "dataset group method base asset metric control reference best cheapest parameter setting "
+    "reason note data partial credit checksum"
+)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    safe_frame(table).to_csv(path, index=False)
+
+
+class Tables:
+    """`tables["leaderboard"]` is that table, or an empty frame if the study has none."""
+
+    def __init__(self, folder: Path) -> None:
+        if not (folder / "study.json").is_file():
+            raise InputError(f"{folder} holds no finished study's tables")
+        self.folder = folder
+        self._read: dict[str, pd.DataFrame] = {}
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        if name not in self._read:
+            csv, parquet = self.folder / f"{name}.csv", self.folder / f"{name}.parquet"
+            if csv.exists():
+                self._read[name] = _read_csv(csv)
+            else:
+                self._read[name] = pd.read_parquet(parquet) if parquet.exists() else pd.DataFrame()
+        return self._read[name]
+
+    def where(self, name: str, **equal: Any) -> pd.DataFrame:
+        """The rows whose columns have these values; NaN matches an empty cell."""
+        table = self[name]
+        for column, value in equal.items() if len(table) else ():
+            table = table[table[column].isna() if pd.isna(value) else table[column] == value]
+        return table
+
+    @cached_property
+    def study(self) -> dict[str, Any]:
+        return json.loads((self.folder / "study.json").read_bytes())
+
+    @cached_property
+    def datasets(self) -> list[str]:
+        return self["datasets"]["dataset"].tolist()
+
+    @cached_property
+    def methods(self) -> list[str]:
+        return self["methods"]["method"].tolist()
+
+    def label(self, dataset: str) -> str:
+        """A dataset's name as it is shown: always marked if it is partial or simulated."""
+        mark = self["datasets"]["data"][self.datasets.index(dataset)]
+        return f"{dataset} ({mark})" if mark else dataset
+
+
+def _read_csv(path: Path) -> pd.DataFrame:
+    text = dict.fromkeys(_TEXT.split(), str)
+    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""])
+    for name in table.columns.intersection(list(text)):
+        table[name] = table[name].fillna("").map(from_text)
+    return table

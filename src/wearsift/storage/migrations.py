@@ -1,0 +1,96 @@
+"""Each step takes a file's content from one format to the next. No other code knows old formats."""
+
+import io
+import json
+import zipfile
+from typing import Any
+
+from wearsift.storage.tree import Foreign, Record, rewritten
+
+_FORMAT_1_TAGS = {
+    "backbones.dense:Autoencoder": "autoencoder",
+    "backbones.estimator:FittedEstimator": "fitted-estimator",
+    "backbones.networks_training:Layout": "network-layout",
+    "backbones.networks_training:Outcome": "training-outcome",
+    "datasets.base:Dataset": "dataset",
+    "detectors.ae:AE": "ae",
+    "detectors.alad:ALAD": "alad",
+    "detectors.deep_svdd:DeepSVDD": "deep-svdd",
+    "detectors.iad:IAD": "iad",
+    "detectors.iforest:Forest": "forest",
+    "detectors.iforest:IForest": "iforest",
+    "detectors.imported:Imported": "imported",
+    "detectors.knn:KNN": "knn",
+    "detectors.lcae:LCAE": "lcae",
+    "detectors.loe:LOE": "loe",
+    "detectors.mcd:Ellipsoid": "ellipsoid",
+    "detectors.mcd:MCD": "mcd",
+    "detectors.ocsvm:OCSVM": "ocsvm",
+    "detectors.pca:PCA": "pca",
+    "detectors.rda:RDA": "rda",
+    "detectors.read:READInformed": "read-informed",
+    "detectors.read:READUnsup": "read-unsup",
+    "detectors.read_network:QNetwork": "q-network",
+    "detectors.sift:Sift": "sift",
+    "detectors.sift:SiftInformed": "sift-informed",
+    "detectors.sift_faults:Likeness": "likeness",
+    "detectors.sift_faults:Signature": "signature",
+    "detectors.sift_neighbours:Bags": "bags",
+    "detectors.sift_neighbours:Neighbours": "neighbours",
+    "detectors.sift_residuals:Residuals": "residuals",
+    "detectors.sift_wear:Wear": "wear",
+    "detectors.srr:SRR": "srr",
+    "detectors.usdr:USDR": "usdr",
+    "detectors.wiracad:WIRACAD": "wiracad",
+    "monitoring.alarms:Event": "event",
+    "monitoring.calibration:Calibration": "calibration",
+    "monitoring.monitor:Monitor": "monitor",
+    "monitoring.state:AssetState": "asset-state",
+    "monitoring.state:FleetState": "fleet-state",
+    "preprocessing.baselines:Baselines": "baselines",
+    "preprocessing.regimes:Cell": "regime",
+    "preprocessing.regimes:Regimes": "regimes",
+    "preprocessing.regimes:Split": "regime-split",
+    "preprocessing.scaling:Scaling": "scaling",
+    "preprocessing.steps:Steps": "steps",
+    "tables.options:TableOptions": "table-options",
+}
+
+
+def _tags_for_paths(node: Record | Foreign) -> Record | Foreign:
+    """Format 1 named our classes by their module."""
+    if isinstance(node, Foreign):
+        return _plain_recipes(node)
+    if node.tag.startswith("wearsift."):
+        return Record(_FORMAT_1_TAGS[node.tag.removeprefix("wearsift.")], node.state)
+    return node
+
+
+def _plain_recipes(foreign: Foreign) -> Foreign:
+    """Inside skops entries too, where a recipe was an object and is now a dict."""
+
+    def as_dict(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("__module__") != "wearsift.storage_foreign":
+            return node
+        attributes = node["content"]["content"]
+        content = {"wearsift_recipe": attributes["kind"], "parts": attributes["parts"]}
+        return node["content"] | {"content": content, "__id__": node["__id__"]}
+
+    entries, data = foreign.entries(), io.BytesIO()
+    schema = json.loads(entries["schema.json"], object_hook=as_dict)
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in (entries | {"schema.json": json.dumps(schema).encode()}).items():
+            archive.writestr(name, content)
+    return Foreign(data.getvalue())
+
+
+# The steps that lead from each format to the next, in order.
+_STEPS = {1: [_tags_for_paths]}
+FORMAT_VERSION = max(_STEPS) + 1
+
+
+def migrated(content: Any, version: int) -> Any:
+    for older in range(version, FORMAT_VERSION):
+        for step in _STEPS[older]:
+            content = rewritten(content, step)
+    return content

@@ -1,0 +1,239 @@
+"""Figures, typeset tables and the two pages, the latter in a real browser."""
+
+import json
+import re
+import shutil
+from html import unescape
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.made_results import ODD_NAMES, MadeResults
+from wearsift.pipeline.records import ModelRecord
+from wearsift.report.colours import markers, palette
+from wearsift.report.fleet.curves import BUCKETS, curves
+from wearsift.report.fleet.page import MOST_CURVES, plot_fleet, write_fleet_report
+from wearsift.report.study.figures import draw_figures
+from wearsift.report.study.page import write_report
+from wearsift.report.study.typeset import Sheet
+
+OFFLINE = "background-networking component-update sync quic gpu"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if path is None:
+        pytest.skip("no chromium on PATH")
+    flags = ["--no-first-run", *(f"--disable-{name}" for name in OFFLINE.split())]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page at phone width; any error, request or overflow then fails the test."""
+    page, faults = browser.new_page(viewport={"width": 360, "height": 740}), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+
+    def open_page(path):
+        page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
+        page.goto(path.as_uri())
+        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
+        links = page.evaluate("[...document.links].map(link => link.hash.slice(1))")
+        assert set(links) <= set(
+            page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)")
+        )
+        return page
+
+    yield open_page
+    page.close()
+    assert not faults
+
+
+def finish(made):
+    draw_figures(made.aggregate().folder)
+    write_report(made.folder)
+    html = (made.folder / "report.html").read_text("utf-8")
+    return " ".join(unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", html, flags=re.S)).split())
+
+
+def figure_names(folder):
+    return [plot["name"] for plot in json.loads((folder / "figures/captions.json").read_text())]
+
+
+def test_the_demo_page_works_offline_on_a_phone_and_sorts(demo_results, visit):
+    page = visit(demo_results / "report.html")
+    table = page.locator("#leaderboards table").first
+    heading, cells = table.locator("th button").last, table.locator("tbody td:last-child")
+    seconds = [float(text) for text in cells.all_inner_texts()]
+    for descending in (True, False):
+        heading.click()
+        assert list(map(float, cells.all_inner_texts())) == sorted(seconds, reverse=descending)
+    table.locator("th button").first.click()
+    names = table.locator("tbody td:first-child").all_inner_texts()
+    assert names == sorted(names)
+    assert page.locator("#answer dt").all_inner_texts() == [
+        f"sim-{kind} (simulated)" for kind in ("table", "machines", "wear")
+    ]
+
+
+def test_the_demo_has_the_papers_figures(demo_results):
+    names = figure_names(demo_results)
+    assert {name[:7] for name in names} >= {*(f"figure{n}" for n in range(4, 10)), "health-"}
+    for name in names:
+        assert (demo_results / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_one_method_gets_an_answer_and_no_empty_section(tmp_path):
+    made = MadeResults(tmp_path, {"srr": 3})
+    made.benchmark("pumps", partial="400 of 900 rows")
+    text = finish(made)
+    assert "pumps (partial)srr beats chance." in text
+    assert "400 of 900 rows" in text
+    assert figure_names(tmp_path) == []
+    headings = re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text("utf-8"))
+    assert headings == ["Leaderboards", "Provenance"]
+
+
+@pytest.mark.parametrize("task", ["detection", "degradation", "holdout"])
+def test_a_study_with_no_score_at_all_says_why(tmp_path, task):
+    made = MadeResults(tmp_path, {"ae": 0, "srr": 0}, keep=[1, 0.5])
+    made.dataset("d", np.arange(9) % 2, task=task)
+    protocols = [{}, *({"protocol": "sweep", "keep": keep} for keep in (1, 0.5))]
+    for record in [{"protocol": "holdout", "contamination": 0}] if task == "holdout" else protocols:
+        for method in made.skills:
+            models = [ModelRecord(status="declined", reason="too wide")]
+            made.run("d", method, [], models=models, **record)
+    text = finish(made)
+    assert "No result." in text
+    assert "declined: too wide" in text
+
+
+def test_five_datasets_get_a_critical_difference_and_a_winner(tmp_path):
+    made = MadeResults(tmp_path, {"ae": 1, "srr": 4, "knn": 0})
+    for name in "abcde":
+        made.benchmark(name)
+    assert "srr is clearly best everywhere." in finish(made)
+    assert "critical-difference" in figure_names(tmp_path)
+
+
+def test_the_safest_choice_is_the_best_placed_of_those_never_behind(tmp_path):
+    made = MadeResults(tmp_path, dict.fromkeys(["third", "first", "second", "noise"], 0))
+    labels = np.arange(200) % 2
+    made.dataset("d", labels, task="holdout")
+    for level, skills in {0: [2, 2.1, 2.2, 0], 0.05: [2.1, 2.2, 2, 0]}.items():
+        for (method, skill), replication in product(
+            zip(made.skills, skills, strict=True), range(6)
+        ):
+            # Each of the three is lucky in turn, so they stay tied.
+            lucky = list(made.skills)[replication % 3] == method
+            scores = np.random.default_rng(replication).normal(size=200) + (skill + lucky) * labels
+            record = {"protocol": "holdout", "fold": replication, "contamination": level}
+            made.run("d", method, scores, labels, **record)
+    text = finish(made)
+    assert "first is the safest choice" in text
+    assert re.search(r"first, \w+ and \w+ are never clearly behind", text)
+
+
+def test_a_grid_gets_heat_maps_and_tables_in_numeric_order(tmp_path):
+    grids = {f"lcae~p-{p}~k-{k}": {"p": p, "k": k} for p in (5, 10) for k in (0.3, 0.7, 0.9)}
+    made = MadeResults(tmp_path, {name: grid["k"] * 3 for name, grid in grids.items()})
+    made.holdout("kdd", 2, grids=grids)
+    finish(made)
+    sheet = made.table("paper/ablation-kdd-lcae-clean-auroc").set_index("p")
+    assert sheet.index.tolist() == [5, 10]
+    runs = made.table("holdout").query("contamination == 0 and metric == 'auroc'")
+    mean = runs["value"][runs["method"] == "lcae~p-10~k-0.3"].mean()
+    assert sheet["k = 0.3"][10].startswith(f"{100 * mean:.1f} ± ")
+    assert "ablation-kdd-lcae-clean-auroc" in figure_names(tmp_path)
+
+
+def test_odd_names_stay_text_on_the_page_and_in_figures(tmp_path, visit):
+    made = MadeResults(tmp_path, {"ae": 2, "$x^$": 1, "<b>": 1}, keep=[1, 0.2])
+    made.benchmark("../<img src=x> $x^$", ODD_NAMES, per_asset=False)
+    finish(made)
+    page = visit(tmp_path / "report.html")
+    assert all(name in page.inner_text("main") for name in [*ODD_NAMES, "<b>"])
+    assert page.locator("img").count() == len(figure_names(tmp_path)) > 5
+    assert len(list(tmp_path.glob("figures/*.png"))) == len(figure_names(tmp_path))
+
+
+def test_names_are_escaped_in_latex_and_markdown():
+    sheet = Sheet("t", "5% off", ["a_b & 5%", "|"], [["$x^$", "<img>"], ["[1] \\x", "−1 ± 2"]])
+    sheet.bold = {(1, 1)}
+    assert r"a\_b \& 5\% & \textbar{} \\" in sheet.latex()
+    assert r"\$x\textasciicircum{}\$ & \textless{}img\textgreater{} \\" in sheet.latex()
+    assert r"{[}1{]} \textbackslash{}x & \textbf{$-$1 $\pm$ 2} \\" in sheet.latex()
+    assert r"| a\_b \& 5% | \| |" in sheet.markdown()
+    assert r"| \$x^\$ | \<img\> |" in sheet.markdown()
+
+
+def test_twenty_methods_differ_in_colour_and_known_ones_keep_theirs():
+    methods = ["srr", *(f"m{i}" for i in range(12)), "ae", "rda", "usdr", "sift", "ocsvm"]
+    methods += ["iforest", "wiracad"]
+    assert len(set(palette(methods).values())) == 20
+    assert palette(methods)["srr"] == palette(["ae", "srr"])["srr"]
+    assert markers(methods)["srr"] == markers(["ae", "srr"])["srr"]
+
+
+def fleet_frames(names, rows, times=None):
+    """The first asset is in alarm for its last three rows; the last one has no row today."""
+    times = (
+        pd.date_range("2026-01-01", periods=rows, freq="h", tz="UTC") if times is None else times
+    )
+    scores = pd.DataFrame({"asset": pd.Categorical(np.repeat(names[:-1], rows)), "note": ""})
+    scores["time"] = pd.concat([pd.Series(times)] * len(names[:-1]), ignore_index=True)
+    scores["score"] = np.random.default_rng(0).random(len(scores))
+    scores.loc[rows - 3 : rows - 1, "score"] = [1e6, 5, 5]
+    event = {"asset": names[0], "start": times[-3], "end": times[-1], "rows": 3, "peak": 1e6}
+    events = pd.DataFrame([event | {"sensors": "$x^$, <b>", "ongoing": 1}])
+    fleet = pd.DataFrame({"asset": names, "status": "ok", "health": 100, "score": 0.5, "events": 0})
+    fleet = fleet.assign(sensors="", since=pd.Series(times[-3:-2]), last_time=times[-1])
+    fleet.loc[0, ["status", "health", "sensors", "events"]] = ["alarm", 3, "$x^$, <b>", 1]
+    return scores.sample(frac=1, random_state=0), events, fleet
+
+
+def test_the_fleet_page_says_which_asset_since_when_and_which_sensors(tmp_path, visit):
+    frames = fleet_frames(ODD_NAMES, 48)
+    write_fleet_report(tmp_path / "fleet.html", *frames, 2.0, title="<i>", notes=["<u>"])
+    page = visit(tmp_path / "fleet.html")
+    assert page.inner_text("h1") == "1 of 6 assets is in alarm."
+    assert page.inner_text("#answer dt") == ODD_NAMES[0]
+    assert page.inner_text("#answer dd") == (
+        "In alarm since 2026-01-02 21:00 UTC. Health 3. Look at $x^$, <b>."
+    )
+    assert page.locator("#curves h3").all_inner_texts() == ODD_NAMES
+    assert (page.locator("#curves svg").count(), page.locator(".event").count()) == (5, 1)
+    assert page.locator("img, i, u, b").count() == 0
+
+
+@pytest.mark.parametrize("ending", ["png", "svg", "pdf"])
+def test_the_fleet_plot_takes_odd_names_and_no_events(tmp_path, ending):
+    scores, events, fleet = fleet_frames(ODD_NAMES[1:4], 5, np.arange(5))
+    plot_fleet(tmp_path / f"fleet.{ending}", scores, events[:0], fleet, 2.0)
+    assert ending.encode() in (tmp_path / f"fleet.{ending}").read_bytes()[:400].lower()
+
+
+def test_a_thinned_curve_keeps_its_peak_and_its_event():
+    curve = next(curves(*fleet_frames(["a", "b"], 20_000), 2.0))
+    assert len(curve.points) <= 2 * BUCKETS + 4
+    assert (np.diff(curve.points[:, 0]) > 0).all()
+    assert curve.points[:, 1].max() == pytest.approx(1)
+    assert (curve.points[curve.points[:, 0] < 0.99, 1] < curve.threshold).all()
+    assert curve.events == [(1 - 1 / BUCKETS, 1)]
+
+
+def test_a_large_fleet_is_ranked_whole_and_drawn_in_part(tmp_path):
+    names = [f"pump-{i}" for i in range(MOST_CURVES + 50)]
+    write_fleet_report(tmp_path / "fleet.html", *fleet_frames(names, 4, np.arange(4)), 2.0)
+    html = (tmp_path / "fleet.html").read_text("utf-8")
+    assert names[-1] in html
+    assert html.count("<svg") == MOST_CURVES
+    assert f"The worst {MOST_CURVES} of {len(names)} assets" in html
