@@ -163,7 +163,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         """A shallow copy without the figures that grow with the training rows."""
         slim = copy.copy(self)
         for name in self.per_row:
-            vars(slim).pop(name, None)
+            slim.__dict__.pop(name, None)
         return slim
 
     @property
