@@ -13,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 import wearsift
 from benchmarks.harness import Comparison, timed
 from benchmarks.simulated import sensors
-from benchmarks.torch_autoencoder import PlainTorch
+from benchmarks.torch_autoencoder import train_plainly
+from wearsift.detectors.refinement.backbone import DenseBackbone
 
 EPOCHS, BATCH, SEEDS = 30, 128, 5
 SHAPES = [  # rows, columns, hidden, must; shapes between the three targets get 3/4 of theirs
@@ -33,7 +34,8 @@ def _wearsift(X: np.ndarray, name: str = "ae", **params: object) -> np.ndarray:
 
 
 def _plain_torch(X: np.ndarray, name: str = "ae", **params: object) -> np.ndarray:
-    with patch("wearsift.detectors.refinement.framework.DenseBackbone", PlainTorch):
+    plain = partial(DenseBackbone, optimise=train_plainly)
+    with patch("wearsift.detectors.refinement.framework.DenseBackbone", plain):
         return _wearsift(X, name, **params)
 
 

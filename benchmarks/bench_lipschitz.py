@@ -10,7 +10,7 @@ from benchmarks import torch_lipschitz
 from benchmarks.harness import Comparison, timed
 from benchmarks.simulated import sensors
 from wearsift.datasets import digits
-from wearsift.networks.training import Rows
+from wearsift.networks.training import Subset
 
 PEERS = {
     "lcae": torch_lipschitz.lcae,
@@ -43,7 +43,7 @@ def _compare(
     name: str, width: int | None, steps: int, params: dict, must: int | None
 ) -> Comparison:
     X = digits.load().X if width is None else np.tanh(sensors(2000, width) / 4).astype(np.float32)
-    rows, size = Rows(X, np.arange(len(X))), 100 if width is None else 50
+    rows, size = Subset(X, np.arange(len(X))), 100 if width is None else 50
 
     def learner(backend: str):
         method = wearsift.detector(name, backend=backend, **params)

@@ -8,17 +8,16 @@ import torch
 from torch import nn
 
 from wearsift.detectors.deep.read.detector import READUnsup
-from wearsift.detectors.deep.read.network import QNetwork, split
+from wearsift.detectors.deep.read.network import LAYER_WIDTHS, QNetwork
 
 
 class TorchLearner:
-    """Has the methods of `read_network.Learner`, and starts from the same weights."""
+    """Has the methods of `DoubleDQN`, and starts from the same weights."""
 
     def __init__(self, X: np.ndarray, network: QNetwork) -> None:
-        linear = [nn.Linear(*shape) for shape in pairwise((network.width, 128, 10, 2))]
-        for layer, (W, bias) in zip(linear, split(network.weights, network.width), strict=True):
-            layer.weight.data = torch.tensor(W[: layer.out_features, : layer.in_features])
-            layer.bias.data = torch.tensor(bias[: layer.out_features])
+        linear = [nn.Linear(*shape) for shape in pairwise(network.widths)]
+        start = {name: torch.tensor(array) for name, array in network.named().items()}
+        nn.Sequential(*linear).load_state_dict(start)
         self.X = torch.from_numpy(X)
         self.embed = nn.Sequential(linear[0], nn.LeakyReLU(0.01), linear[1], nn.ReLU())
         self.head = linear[2]
@@ -46,7 +45,7 @@ class TorchLearner:
         self.optimiser.step()
 
     @torch.no_grad()
-    def follow(self, share: float) -> None:
+    def update_target(self, share: float) -> None:
         for old, new in zip(self.target.parameters(), self.online.parameters(), strict=True):
             old.lerp_(new, share)
 
@@ -55,9 +54,9 @@ class TorchREAD(READUnsup):
     """The same game, with its compiled sampling, played by the torch network."""
 
     def _fit(self, training) -> None:
-        network = QNetwork.fresh(training.X.shape[1], training.rng)
+        network = QNetwork.fresh((training.X.shape[1], *LAYER_WIDTHS), "torch", training.rng)
         self.learner_ = TorchLearner(training.X, network)
-        self._play(self.learner_, training.faults, training.rng)
+        self._train(self.learner_, training.faults, training.rng)
 
     @torch.no_grad()
     def _score(self, X: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ STORED = {
     "ellipsoid": "wearsift.detectors.classical.mcd:Ellipsoid",
     "q-network": "wearsift.detectors.deep.read.network:QNetwork",
     "imported": "wearsift.detectors.imported:Imported",
-    "autoencoder": "wearsift.detectors.refinement.dense:Autoencoder",
+    "autoencoder": "wearsift.networks.autoencoder:Autoencoder",
     "fitted-estimator": "wearsift.detectors.refinement.estimator:FittedEstimator",
     "likeness": "wearsift.detectors.sift.faults:Likeness",
     "signature": "wearsift.detectors.sift.faults:Signature",

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import wearsift
-from wearsift.detectors.refinement.backbone import Member
-from wearsift.detectors.refinement.dense import Autoencoder, DenseBackbone, split
-from wearsift.detectors.refinement.torch_dense import TorchBackbone
+from wearsift.detectors.refinement.backbone import DenseBackbone, Member
 from wearsift.kernels.layers import shuffle
+from wearsift.networks.autoencoder import Autoencoder
+from wearsift.networks.torch_autoencoder import train_batched
 
 
 def rows(n, width, seed=0):
@@ -24,18 +24,16 @@ def test_compiled_and_batched_torch_take_the_same_steps(width, hidden, batch_siz
     for epochs in (1, 2, 4):
         settings = hidden, epochs, 0, batch_size, 1e-2
         ours = DenseBackbone(*settings).train(X, members, np.random.default_rng(2))
-        oracle = TorchBackbone(*settings).train(X, members, np.random.default_rng(2))
+        oracle = DenseBackbone(*settings, train_batched).train(X, members, np.random.default_rng(2))
         for a, b in zip(ours, oracle, strict=True):
             np.testing.assert_allclose(a.weights, b.weights, atol=2e-5)
 
 
 def test_warm_start_matches_a_plain_torch_loop_on_weighted_rows():
     X, weights = rows(40, 6), np.random.default_rng(1).uniform(0, 3, 40)
-    start = Autoencoder.fresh(6, 3, np.random.default_rng(0))
-    encoder, _, decoder, _ = split(start.weights, 6, 3)
+    start = Autoencoder.fresh((6, 3, 6), "glorot", np.random.default_rng(0))
     net = torch.nn.Sequential(torch.nn.Linear(6, 3), torch.nn.ReLU(), torch.nn.Linear(3, 6))
-    for layer, matrix in ((net[0], encoder[:3, :6]), (net[2], decoder[:6, :3])):
-        layer.weight.data, layer.bias.data = torch.tensor(matrix), torch.zeros(len(matrix))
+    net.load_state_dict({name: torch.tensor(w) for name, w in start.named(["0", "2"]).items()})
     optimiser, x = torch.optim.Adam(net.parameters(), 1e-2), torch.tensor(X)
     for _ in range(25):
         optimiser.zero_grad()

@@ -20,7 +20,7 @@ from wearsift.detectors.deep.lcae import torch_learner as lcae_torch
 from wearsift.detectors.deep.lcae.detector import distance_ratios
 from wearsift.detectors.deep.lcae.loss import Terms
 from wearsift.errors import Declined, Diverged, InputError
-from wearsift.networks.training import Batches, Layout, Rows, Schedule
+from wearsift.networks.training import Batches, Layout, Schedule, Subset
 
 each_method = pytest.mark.parametrize("name", ["lcae", "deep-svdd", "alad"])
 BRIEF = {"epochs": 1, "min_updates": 0}
@@ -78,7 +78,7 @@ def test_the_error_sums_over_columns_or_channels_and_the_score_is_a_mean(shape, 
 def test_duplicate_rows_give_finite_gradients_that_both_backends_agree_on():
     layout, terms = Layout((5,), 6, 2, output="tanh"), Terms(2.0, 10.0, 0.05)
     X = np.repeat(seeded().uniform(-1, 1, (3, 5)), 4, axis=0).astype(np.float32)
-    batches = next(Rows(X, np.arange(12)).batches(12, 2, seeded()))
+    batches = next(Subset(X, np.arange(12)).batches(12, 2, seeded()))
     network = lcae_torch.LCAENetwork.fresh(layout, seeded(), "cpu", terms=terms)
     network.loss(torch.tensor(X[batches.rows[0]]), torch.tensor(batches.noise[0])).backward()
     compiled = lcae_compiled.CompiledLCAE(layout, terms, 1e-3, seeded())
@@ -204,7 +204,7 @@ class Scripted:
 
 def run(learner, **schedule):
     X, settings = table(12), {"epochs": 9, "min_updates": 0, "batch_size": 4, "patience": 2}
-    train, validation = Rows(X, np.arange(10)), Rows(X, np.arange(10, 12))
+    train, validation = Subset(X, np.arange(10)), Subset(X, np.arange(10, 12))
     return Schedule(**settings | schedule).run(learner, train, validation, seeded())
 
 

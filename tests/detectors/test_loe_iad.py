@@ -1,16 +1,18 @@
 """LOE and IAD: their formulas, and planted contamination that the plain autoencoder learns."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
 import wearsift
-from wearsift.detectors.refinement.backbone import Member
-from wearsift.detectors.refinement.dense import Autoencoder, split
+from wearsift.detectors.refinement.backbone import DenseBackbone, Member
 from wearsift.detectors.refinement.iad import importance
-from wearsift.detectors.refinement.loe import ExposingBackbone
+from wearsift.detectors.refinement.loe import WARM_UP
 from wearsift.errors import Declined
+from wearsift.networks.autoencoder import Autoencoder, Exposure, train_compiled
 
 
 def planted_auroc(method, **params):
@@ -53,12 +55,13 @@ def test_iad_keeps_the_round_in_which_fewest_rows_crossed_the_median(monkeypatch
 @pytest.mark.parametrize("label", [1.0, 0.5])
 def test_loe_matches_torch_step_for_step(label):
     rng = np.random.default_rng(0)
-    X, start = rng.normal(size=(90, 7)).astype(np.float32) * 0.3, Autoencoder.fresh(7, 3, rng)
-    backbone = ExposingBackbone(3, 15, 0, 128, 0.01, share=0.1, label=label)
+    X = rng.normal(size=(90, 7)).astype(np.float32) * 0.3
+    start = Autoencoder.fresh((7, 3, 7), "glorot", rng)
+    exposing = partial(train_compiled, exposure=Exposure(0.1, label, WARM_UP))
+    backbone = DenseBackbone(3, 15, 0, 128, 0.01, exposing)
     (ours,) = backbone.train(X, [Member(np.arange(90), start=start)], rng)
 
-    E, e, D, d = split(start.weights, 7, 3)
-    weights = [torch.tensor(w, requires_grad=True) for w in (E[:3, :7], e[:3], D[:7, :3], d[:7])]
+    weights = [torch.tensor(w, requires_grad=True) for w in start.named().values()]
     (E, e, D, d), x, optimiser = weights, torch.tensor(X), torch.optim.Adam(weights, lr=0.01)
 
     def residuals():

@@ -7,13 +7,14 @@ from sklearn.metrics import roc_auc_score
 import wearsift
 from benchmarks.torch_read import TorchLearner
 from wearsift.detectors.deep.read.environment import Environment
-from wearsift.detectors.deep.read.network import BATCH, Learner, QNetwork
+from wearsift.detectors.deep.read.network import BATCH, LAYER_WIDTHS, DoubleDQN, QNetwork
 from wearsift.errors import Declined
 
 
-def learner(count=400, width=7, kind=Learner):
+def learner(count=400, width=7, kind=DoubleDQN):
     rng = np.random.default_rng(0)
-    return kind(rng.normal(size=(count, width)).astype(np.float32), QNetwork.fresh(width, rng))
+    X = rng.normal(size=(count, width)).astype(np.float32)
+    return kind(X, QNetwork.fresh((width, *LAYER_WIDTHS), "torch", rng))
 
 
 @pytest.mark.parametrize("width", [1, 7, 38])
@@ -28,7 +29,7 @@ def test_updates_match_torch_step_for_step(width):
         for each in (ours, theirs):
             each.learn(moves, rewards, batch)
             if step == 15:
-                each.follow(0.9)
+                each.update_target(0.9)
         for found, expected in zip(*(e.outputs(everything) for e in (ours, theirs)), strict=True):
             np.testing.assert_allclose(found, expected, atol=2e-4)
     assert np.abs(ours.outputs(everything)[1] - before).mean() > 0.05

@@ -45,7 +45,8 @@ def test_plain_values_come_back_equal(tmp_path):
         ('"ae"', '"unheard-of"', "not a class that files may"),
         ('"format": 2', '"format": 0', "damaged"),
         ('"offset_"', '"predict"', "replaces 'predict'"),
-        ('"width": 4', '"width": 400', "do not fit"),
+        ('{"tuple": [4, 2, 4]}', '{"tuple": [400, 2, 400]}', "do not fit"),
+        ('{"tuple": [4, 2, 4]}', '{"tuple": [4, 2, 3]}', "do not fit"),
     ],
 )
 def test_a_newer_or_altered_file_is_refused(model, old, new, message):

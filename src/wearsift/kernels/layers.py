@@ -65,8 +65,16 @@ def gather(X: np.ndarray, rows: np.ndarray, x: np.ndarray, starts: np.ndarray) -
             transpose_block(X, starts, j, width - j, x, offset + j * STRIP, room - j)
 
 
+@compiled
+def as_batch(X: np.ndarray) -> np.ndarray:
+    """All rows of X, as a new batch."""
+    x = activations(len(X), X.shape[1])
+    gather(X, np.arange(len(X), dtype=np.int32), x, np.empty(LANES, np.int64))
+    return x
+
+
 @inner
-def expect(X: np.ndarray, rows: np.ndarray, first: int, count: int) -> None:
+def prefetch_rows(X: np.ndarray, rows: np.ndarray, first: int, count: int) -> None:
     """Fetch rows that a later `gather` needs, while the arithmetic goes on."""
     width = X.shape[1]
     for i in range(first, min(first + count, len(rows))):

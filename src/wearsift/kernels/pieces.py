@@ -8,8 +8,8 @@ from wearsift.kernels.threads import in_threads
 
 
 def in_pieces(
-    score: Callable[[np.ndarray], np.ndarray], X: np.ndarray, size: int = 4096
+    score: Callable[[np.ndarray], np.ndarray], X: np.ndarray, size: int = 4096, dtype: type = float
 ) -> np.ndarray:
-    """One float64 per row of X."""
+    """One result per row of X."""
     pieces = [X[start : start + size] for start in range(0, len(X), size)]
-    return np.concatenate(in_threads(score, pieces), dtype=float)
+    return np.concatenate(in_threads(score, pieces), dtype=dtype)

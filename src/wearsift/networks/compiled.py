@@ -1,72 +1,105 @@
-"""The deep methods' dense networks without torch: weights laid out for compiled steps, and scoring.
+"""The deep methods' dense networks without torch: training state, passes, and scoring.
 
 Weights have the names that torch gives them: the layers of a part such as `encoder` are numbered
 0, 2, 4, since an activation stands between each two.
 """
 
-import math
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from dataclasses import replace
 
 import numpy as np
 
-from wearsift.kernels.layers import RELU, aligned_zeros, padded
-from wearsift.networks.training import Layout, Weights, fresh_weights
+from wearsift.kernels import layers
+from wearsift.kernels.layers import LINEAR, RELU, activations, aligned_zeros
+from wearsift.kernels.pieces import in_pieces
+from wearsift.kernels.simd import STRIP
+from wearsift.networks.dense import DenseNetwork
+from wearsift.networks.training import Batches, Layout, Weights
 
+Pass = tuple[np.ndarray, Callable[..., np.ndarray]]  # an output, and its backward pass
 _CELLS_AT_ONCE = 2**16  # stays in the cache
 
 
-class FlatNetwork:
-    """Fresh layers in one padded array, with their gradients and Adam's moments."""
+class Parameters:
+    """Flat weights in training, with their gradient and Adam's moments."""
 
+    def __init__(self, flat: np.ndarray) -> None:
+        self.flat, self.gradient = flat, aligned_zeros(len(flat))
+        self.moments = aligned_zeros(2 * len(flat)).reshape(2, -1)
+
+
+class CompiledNetwork(Parameters):
     def __init__(
-        self,
-        parts: dict[str, tuple[int, ...]],
-        layout: Layout,
-        rate: float,
-        rng: np.random.Generator,
+        self, parts: dict[str, tuple[int, ...]], layout: Layout, rng: np.random.Generator
     ) -> None:
-        """`parts` gives each part's widths, from its input to its output."""
-        shapes: dict[str, tuple[int, ...]] = {}
-        for part, widths in parts.items():
-            for number, (inputs, outputs) in enumerate(pairwise(widths)):
-                shapes[f"{part}.{2 * number}.weight"] = (outputs, inputs)
-                shapes[f"{part}.{2 * number}.bias"] = (outputs,)
-        self._shapes, self._bias = shapes, layout.bias
-        size = sum(math.prod(map(padded, shape)) for shape in shapes.values())
-        self.flat, self.gradient = aligned_zeros(size), aligned_zeros(size)
-        self.moments = aligned_zeros(2 * size).reshape(2, size)
-        self.rate, self.step = float(rate), 0
-        views, gradients = self._padded(self.flat), self._padded(self.gradient)
-        # Without biases, their gradients go to an array that Adam does not read, so they stay 0.
-        of_biases = gradients if layout.bias else self._padded(np.zeros_like(self.flat))
-        self.layers = views[0::2], views[1::2], gradients[0::2], of_biases[1::2]
-        named = self._named(self.flat)
-        for name, start in fresh_weights({n: shapes[n] for n in named}, layout, rng).items():
-            named[name][...] = start
-
-    @property
-    def adam(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, float]:
-        return self.flat, self.gradient, self.moments, self.step, self.rate
-
-    def weights(self) -> Weights:
-        return self.weights_in(self.flat)
+        """`parts` gives each part's widths, from its input to its output, which feeds the next."""
+        first, *later = parts.values()
+        widths = (*first, *(width for part in later for width in part[1:]))
+        self.network = DenseNetwork.fresh(widths, layout.start, rng, layout.bias)
+        super().__init__(self.network.weights)
+        self.names = [f"{part}.{2 * i}" for part in parts for i in range(len(parts[part]) - 1)]
+        self.bias = layout.bias
+        dW, db = self.network.layers(self.gradient)
+        # Without biases, their gradients go to arrays that Adam does not read, so they stay 0.
+        self.layers = *self.network.layers(), dW, db if self.bias else tuple(map(np.copy, db))
 
     def weights_in(self, flat: np.ndarray) -> Weights:
         """Copies, from any array that is laid out like this network's."""
-        return {name: view.copy() for name, view in self._named(flat).items()}
+        views = replace(self.network, weights=flat).named(self.names, self.bias)
+        return {name: view.copy() for name, view in views.items()}
 
-    def _padded(self, flat: np.ndarray) -> tuple[np.ndarray, ...]:
-        rooms = [tuple(map(padded, shape)) for shape in self._shapes.values()]
-        ends = list(accumulate(map(math.prod, rooms)))
-        return tuple(map(np.ndarray.reshape, np.split(flat, ends[:-1]), rooms))
+    def forward(
+        self, x: np.ndarray, slopes: tuple[float, ...], masks: dict[int, np.ndarray]
+    ) -> Pass:
+        """For products so large that Python may call them one by one. `masks` are dropout's."""
+        (W, b, dW, db), values = self.layers, [x]
+        for i, slope in enumerate(slopes):
+            values.append(activations(len(x) * STRIP, len(W[i])))
+            layers.forward(W[i], b[i], values[i], values[i + 1], slope)
+            if i in masks:
+                values[i + 1] *= masks[i]
 
-    def _named(self, flat: np.ndarray) -> Weights:
-        return {
-            name: view[tuple(map(slice, shape))]
-            for (name, shape), view in zip(self._shapes.items(), self._padded(flat), strict=True)
-            if self._bias or len(shape) == 2
-        }
+        def backward(
+            dy: np.ndarray, weights: bool = True, inputs: bool = True, slope: float = LINEAR
+        ) -> np.ndarray:
+            """Gradients are taken before the activation; `slope` is that of the one that made x."""
+            for i in reversed(range(len(W))):
+                if i in masks:
+                    dy *= masks[i]
+                if weights:
+                    layers.gradient(dy, values[i], dW[i], db[i])
+                if i or inputs:
+                    dx = activations(len(x) * STRIP, W[i].shape[1])
+                    layers.backward(W[i], dy, values[i], dx, slopes[i - 1] if i else slope)
+                    dy = dx
+            return dy
+
+        return values[-1], backward
+
+
+class CompiledLearner(CompiledNetwork):
+    """A `Learner` whose whole step, with Adam's update, is one compiled function."""
+
+    noise_width = step = 0
+    rate: float
+
+    def _run(self, batches: Batches, learn: bool, epoch: int = 0) -> np.ndarray:
+        """Each batch's loss, taken before the update that follows it if `learn` is set."""
+        raise NotImplementedError
+
+    @property
+    def adam(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, float]:
+        return self.flat, self.gradient, self.moments, self.step, float(self.rate)
+
+    def train(self, batches: Batches, epoch: int) -> None:
+        self._run(batches, True, epoch)
+        self.step += len(batches.rows)
+
+    def losses(self, batches: Batches) -> np.ndarray:
+        return self._run(batches, False)
+
+    def weights(self) -> Weights:
+        return self.weights_in(self.flat)
 
 
 def dense_output(weights: Weights, part: str, x: np.ndarray, slope: float = RELU) -> np.ndarray:
@@ -79,7 +112,9 @@ def dense_output(weights: Weights, part: str, x: np.ndarray, slope: float = RELU
     return x
 
 
-def in_parts(function: Callable[[np.ndarray], np.ndarray], X: np.ndarray) -> np.ndarray:
-    """Apply in float64, so that a row's result does not depend on its batch."""
+def in_float64(
+    function: Callable[[np.ndarray], np.ndarray], X: np.ndarray, result: type = float
+) -> np.ndarray:
+    """Apply to pieces in float64, so that a row's result does not depend on its batch."""
     size = max(128, _CELLS_AT_ONCE // X.shape[1])
-    return np.concatenate([function(X[i : i + size].astype(float)) for i in range(0, len(X), size)])
+    return in_pieces(lambda x: function(x.astype(float)).astype(result), X, size, result)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from wearsift.errors import InputError
-from wearsift.networks.training import Batches, Layout, Weights, fresh_weights
+from wearsift.networks.training import Batches, Layout, Weights, initialise
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch and its noise
 _CELLS_AT_ONCE = 2**17  # of input, when nothing is learned; the activations then stay small
@@ -47,20 +47,17 @@ class Network(nn.Module):
 
     def initialise(self, rng: np.random.Generator) -> None:
         drawn = {
-            name: weight
+            name: weight.detach().numpy()
             for prefix, layer in self.named_modules()
             if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d)
             for name, weight in layer.named_parameters(prefix)
             if weight.requires_grad
         }
-        shapes = {name: tuple(weight.shape) for name, weight in drawn.items()}
-        weights = fresh_weights(shapes, self.layout, rng)
-        self.load_state_dict({n: torch.from_numpy(w) for n, w in weights.items()}, strict=False)
+        initialise(drawn, self.layout.start, rng)
 
     @classmethod
     def fresh(cls, layout: Layout, rng: np.random.Generator, device: str, **settings: Any) -> Self:
-        if not _exists(device):
-            raise InputError(f"device={device!r}, but torch finds no such GPU")
+        require_device(device)
         network = cls._built(layout, **settings)
         network.initialise(rng)
         return network._placed(device)
@@ -144,6 +141,11 @@ class TorchLearner:
     def weights(self) -> Weights:
         state = self.network.kept().state_dict()
         return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
+
+
+def require_device(device: str) -> None:
+    if not _exists(device):
+        raise InputError(f"device={device!r}, but torch finds no such GPU")
 
 
 def _exists(device: str) -> bool:

@@ -1,7 +1,7 @@
 """The training loop of the deep methods: epochs of batches, until validation stops improving."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -11,6 +11,7 @@ from wearsift.errors import Diverged
 from wearsift.storage import Stored
 
 Weights = dict[str, np.ndarray]  # named and shaped as in the torch network's state
+Start = Literal["torch", "glorot", "small"]  # how the first weights are drawn
 _STEPS_AT_ONCE = 256  # bounds the noise that is held in memory
 
 
@@ -23,7 +24,7 @@ class Layout(Stored):
     latent: int
     bias: bool = True
     output: Literal["linear", "tanh", "sigmoid"] = "linear"  # the decoder's last activation
-    start: Literal["torch", "glorot", "small"] = "torch"  # how the first weights are drawn
+    start: Start = "torch"
 
     @property
     def images(self) -> bool:
@@ -70,7 +71,7 @@ class Outcome(Stored):
 
 
 @dataclass
-class Rows:
+class Subset:
     """Some rows of X, which is not copied."""
 
     X: np.ndarray
@@ -96,7 +97,7 @@ class Schedule:
     patience: int
 
     def run(
-        self, learner: Learner, train: Rows, validation: Rows, rng: np.random.Generator
+        self, learner: Learner, train: Subset, validation: Subset, rng: np.random.Generator
     ) -> Outcome:
         """Stop after `patience` epochs that do not beat the best one, and keep that one."""
         steps = max(1, len(train.positions) / self.batch_size)
@@ -124,20 +125,16 @@ class Schedule:
         return outcome
 
 
-def fresh_weights(
-    shapes: Mapping[str, tuple[int, ...]], layout: Layout, rng: np.random.Generator
-) -> Weights:
-    """The first weights of dense and convolutional layers, the same for every backend."""
-    weights = {}
-    for name, shape in shapes.items():
-        if layout.start == "torch":
-            bound = math.prod(shapes[name.replace(".bias", ".weight")][1:]) ** -0.5
-            drawn = rng.uniform(-bound, bound, shape)
+def initialise(weights: Weights, start: Start, rng: np.random.Generator) -> None:
+    """Draw the first weights of dense and convolutional layers, the same for every backend."""
+    for name, array in weights.items():
+        if start == "torch":
+            inputs = weights[name.replace(".bias", ".weight")][0].size
+            array[...] = rng.uniform(-1, 1, array.shape) / math.sqrt(inputs)
         elif name.endswith(".bias"):
-            drawn = np.zeros(shape)
-        elif layout.start == "glorot":
-            drawn = rng.uniform(-1, 1, shape) * math.sqrt(6 / sum(shape))
+            array[...] = 0
+        elif start == "glorot":
+            bound = math.sqrt(6 / sum(array.shape))
+            array[...] = rng.uniform(-bound, bound, array.shape)
         else:
-            drawn = rng.normal(0, 0.01, shape)
-        weights[name] = drawn.astype(np.float32)
-    return weights
+            array[...] = rng.normal(0, 0.01, array.shape)

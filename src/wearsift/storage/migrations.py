@@ -5,6 +5,8 @@ import json
 import zipfile
 from typing import Any
 
+import numpy as np
+
 from wearsift.storage.tree import Foreign, Record, rewritten
 
 _FORMAT_1_TAGS = {
@@ -84,8 +86,21 @@ def _plain_recipes(foreign: Foreign) -> Foreign:
     return Foreign(data.getvalue())
 
 
+def _one_dense_layout(node: Record | Foreign) -> Record | Foreign:
+    """Networks list their widths, and each bias follows its matrix; the autoencoder's came last."""
+    match node:
+        case Record("q-network", {"width": width, **rest}):
+            return Record(node.tag, rest | {"widths": (width, 128, 10, 2)})
+        case Record("autoencoder", {"width": width, "hidden": hidden, **rest}):
+            d, h = (width + 3) // 4 * 4, (hidden + 3) // 4 * 4
+            parts = np.split(rest["weights"], [h * d, 2 * h * d, 2 * h * d + h])
+            weights = np.concatenate([parts[0], parts[2], parts[1], parts[3]])
+            return Record(node.tag, rest | {"widths": (width, hidden, width), "weights": weights})
+    return node
+
+
 # The steps that lead from each format to the next, in order.
-_STEPS = {1: [_tags_for_paths]}
+_STEPS = {1: [_tags_for_paths, _one_dense_layout]}
 FORMAT_VERSION = max(_STEPS) + 1
 
 

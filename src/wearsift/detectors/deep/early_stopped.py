@@ -8,7 +8,7 @@ from pydantic import Field
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import Count, Device, Natural, Positive
 from wearsift.errors import Declined, InputError
-from wearsift.networks.training import Layout, Learner, Rows, Schedule
+from wearsift.networks.training import Layout, Learner, Schedule, Subset
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -38,10 +38,10 @@ class EarlyStopped(Detector):
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         raise NotImplementedError
 
-    def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+    def _learner(self, train: Subset, rng: np.random.Generator) -> Learner:
         raise NotImplementedError
 
-    def _inspect(self, held_out: Rows, rng: np.random.Generator) -> None:
+    def _inspect(self, held_out: Subset, rng: np.random.Generator) -> None:
         """Measure the finished network on rows that it took no step on; there may be none."""
 
     def _fit(self, training: Training) -> None:
@@ -110,11 +110,11 @@ def _network_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
     return shape[0], side, side
 
 
-def _split(training: Training) -> tuple[Rows, Rows]:
+def _split(training: Training) -> tuple[Subset, Subset]:
     """Training and validation rows. Too few rows to spare any leave validation empty."""
     X, given = training.X, training.validation
     if given is not None:
-        return Rows(X, np.arange(len(X))), Rows(given, np.arange(len(given)))
+        return Subset(X, np.arange(len(X))), Subset(given, np.arange(len(given)))
     order = training.rng.permutation(len(X))
     count = round(_HELD_OUT * len(X)) if len(X) >= _FEWEST_TO_SPLIT else 0
-    return Rows(X, order[count:]), Rows(X, order[:count])
+    return Subset(X, order[count:]), Subset(X, order[:count])

@@ -1,10 +1,13 @@
-"""The one request that every refinement framework makes of its backbone."""
+"""The one request that every refinement framework makes of its backbone, and its default."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
+
+from wearsift.networks.autoencoder import Autoencoder, TrainingPlan, train_compiled
 
 
 class Model(Protocol):
@@ -28,3 +31,34 @@ class Backbone(Protocol):
         self, X: np.ndarray, members: Sequence[Member], rng: np.random.Generator
     ) -> Sequence[Model]:
         """Train each member on its own rows and weights of X."""
+
+
+@dataclass
+class DenseBackbone:
+    hidden: int
+    epochs: int
+    min_updates: int
+    batch_size: int
+    learning_rate: float
+    optimise: Callable[[np.ndarray, list[TrainingPlan], int, float], None] = train_compiled
+
+    def train(
+        self, X: np.ndarray, members: Sequence[Member], rng: np.random.Generator
+    ) -> list[Autoencoder]:
+        plans = [self._plan(X, member, rng) for member in members]
+        X = np.ascontiguousarray(X, np.float32)
+        self.optimise(X, plans, self.batch_size, self.learning_rate)
+        return [plan.model for plan in plans]
+
+    def _plan(self, X: np.ndarray, member: Member, rng: np.random.Generator) -> TrainingPlan:
+        widths = X.shape[1], self.hidden, X.shape[1]
+        start = member.start or Autoencoder.fresh(widths, "glorot", rng)
+        assert isinstance(start, Autoencoder)
+        row_weights = np.zeros(0 if member.weights is None else len(X), np.float32)
+        if member.weights is not None:
+            row_weights[member.rows] = member.weights / member.weights.mean()
+        batches = math.ceil(len(member.rows) / self.batch_size)
+        epochs = max(self.epochs, math.ceil((self.min_updates - start.updates) / batches))
+        updates, seed = start.updates + epochs * batches, int(rng.integers(2**63))
+        model = replace(start, weights=start.weights.copy(), updates=updates)
+        return TrainingPlan(model, member.rows.astype(np.int32), row_weights, epochs, seed)

@@ -1,14 +1,14 @@
 """The backbone's parameters, shared by the plain autoencoder and every framework around it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import Count, Device, Natural, Positive
-from wearsift.detectors.refinement.backbone import Backbone, Member, Model
-from wearsift.detectors.refinement.dense import DenseBackbone
+from wearsift.detectors.refinement.backbone import Backbone, DenseBackbone, Member, Model
 from wearsift.errors import Declined
 
 if TYPE_CHECKING:
@@ -56,13 +56,16 @@ class Framework(Detector):
             from wearsift.detectors.refinement.estimator import EstimatorBackbone
 
             return EstimatorBackbone(self.backbone, self.backbone_params or {})
+        return self._dense_backbone(width, epochs)
+
+    def _dense_backbone(self, width: int, epochs: int) -> DenseBackbone:
         hidden = int(self.hidden or max(2, width // 3))
         settings = hidden, int(epochs), self.min_updates, int(self.batch_size), self.learning_rate
         if self.backbone == "dense" and self.device == "cpu":
             return DenseBackbone(*settings)
-        from wearsift.detectors.refinement.torch_dense import TorchBackbone
+        from wearsift.networks.torch_autoencoder import train_batched
 
-        return TorchBackbone(*settings, self.device)
+        return DenseBackbone(*settings, partial(train_batched, device=self.device))
 
     def _is_autoencoder(self) -> bool:
         return self.backbone in ("dense", "torch")

@@ -5,9 +5,9 @@ import numpy as np
 from wearsift.detectors.base import Training
 from wearsift.detectors.parameters import Count, NonNegative, Share
 from wearsift.detectors.refinement.backbone import Member
-from wearsift.detectors.refinement.dense import Autoencoder
 from wearsift.detectors.refinement.framework import Framework
 from wearsift.errors import Declined
+from wearsift.networks.autoencoder import Autoencoder
 
 if TYPE_CHECKING:
     from optuna import Trial

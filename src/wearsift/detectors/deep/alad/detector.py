@@ -7,8 +7,8 @@ import numpy as np
 
 from wearsift.detectors.deep.alad.compiled import CompiledALAD, dense_scores
 from wearsift.detectors.deep.early_stopped import EarlyStopped
-from wearsift.networks.compiled import in_parts
-from wearsift.networks.training import Layout, Learner, Rows
+from wearsift.networks.compiled import in_float64
+from wearsift.networks.training import Layout, Learner, Subset
 
 
 class ALAD(EarlyStopped):
@@ -29,7 +29,7 @@ class ALAD(EarlyStopped):
         latent = self.latent or (8 if shape[1] == 32 else 64)
         return Layout(shape, hidden, int(latent), output="tanh", start="small")
 
-    def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+    def _learner(self, train: Subset, rng: np.random.Generator) -> Learner:
         on_score = self.stop_on == "score"
         if self._is_compiled():
             return CompiledALAD(self.layout_, self.learning_rate, on_score, rng)
@@ -41,7 +41,7 @@ class ALAD(EarlyStopped):
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         if not self.layout_.images:
-            return in_parts(partial(dense_scores, self.outcome_.weights), X)
+            return in_float64(partial(dense_scores, self.outcome_.weights), X)
         from wearsift.detectors.deep.alad.torch_learner import Scorer
 
         scorer = Scorer.restored(self.layout_, self.outcome_.weights, self.device)

@@ -52,10 +52,10 @@ class ALADNetwork(Network):
 
     def players(self) -> list[tuple[Loss, list[nn.Parameter]]]:
         critics = (self.of_x, self.of_z, self.of_xz, self.of_xx, self.of_zz, self.live.features)
-        makers = (self.live.encoder, self.live.generator)
+        generators = (self.live.encoder, self.live.generator)
         return [
             (self.critics_loss, [weight for part in critics for weight in part.parameters()]),
-            (self.makers_loss, [weight for part in makers for weight in part.parameters()]),
+            (self.generators_loss, [weight for part in generators for weight in part.parameters()]),
         ]
 
     def critics_loss(self, x: Tensor, z: Tensor) -> Tensor:
@@ -64,7 +64,7 @@ class ALADNetwork(Network):
             made = self._made(x, z)
         return softplus(-self._margins(x, z, *made)).sum() / len(x)
 
-    def makers_loss(self, x: Tensor, z: Tensor) -> Tensor:
+    def generators_loss(self, x: Tensor, z: Tensor) -> Tensor:
         """The same six terms with the labels swapped."""
         return softplus(self._margins(x, z, *self._made(x, z))).sum() / len(x)
 
@@ -86,7 +86,7 @@ class ALADNetwork(Network):
         Both sides of a contest go through a critic as one batch, except where batch norm would
         mix them.
         """
-        with torch.set_grad_enabled(not generated.requires_grad):  # the makers cannot change x
+        with torch.set_grad_enabled(not generated.requires_grad):  # the generators cannot change x
             seen_x = self.of_x(x)
         seen = torch.cat([seen_x, self.of_x(generated)])
         xz = self.of_xz(torch.cat([seen, self.of_z(torch.cat([code, z]))], 1))

@@ -1,4 +1,4 @@
-"""The dense Deep SVDD's whole step as compiled code. `deep_svdd_torch` is its oracle."""
+"""The dense Deep SVDD's whole step as compiled code. `torch_learner` is its oracle."""
 
 from functools import partial
 from typing import Any
@@ -10,34 +10,26 @@ from wearsift.kernels import layers
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, RELU, activations
 from wearsift.kernels.simd import LANES, STRIP
-from wearsift.networks.compiled import FlatNetwork, dense_output, in_parts
-from wearsift.networks.training import Batches, Layout, Rows, Weights
+from wearsift.networks.compiled import CompiledLearner, dense_output, in_float64
+from wearsift.networks.training import Batches, Layout, Subset, Weights
 
 
-class CompiledSVDD(FlatNetwork):
-    noise_width = 0
-
+class CompiledSVDD(CompiledLearner):
     def __init__(
-        self, layout: Layout, sphere: Sphere, rate: float, train: Rows, rng: np.random.Generator
+        self, layout: Layout, sphere: Sphere, rate: float, train: Subset, rng: np.random.Generator
     ) -> None:
         sizes = (layout.shape[0], layout.hidden, layout.latent)
-        super().__init__({"encoder": sizes}, layout, rate, rng)
-        codes = in_parts(partial(dense_output, super().weights(), "encoder"), train.X)
+        super().__init__({"encoder": sizes}, layout, rng)
+        codes = in_float64(partial(dense_output, super().weights(), "encoder"), train.X)
         self.sphere, self.centre = sphere, centre_of(codes[train.positions])
-        self.squared_radius = np.zeros(1)
-
-    def train(self, batches: Batches, epoch: int) -> None:
-        self._run(batches, True, self.sphere.moves_radius(epoch))
-        self.step += len(batches.rows)
-
-    def losses(self, batches: Batches) -> np.ndarray:
-        return self._run(batches, False, False)
+        self.rate, self.squared_radius = rate, np.zeros(1)
 
     def weights(self) -> Weights:
         return super().weights() | {"centre": self.centre}
 
-    def _run(self, batches: Batches, learn: bool, move_radius: bool) -> np.ndarray:
+    def _run(self, batches: Batches, learn: bool, epoch: int = 0) -> np.ndarray:
         sphere, rows = self.sphere, batches.rows.astype(np.int32)
+        move_radius = sphere.moves_radius(epoch)
         settings = sphere.outside_weight, sphere.nu, sphere.weight_decay, learn, move_radius
         state = self.layers, self.adam, self.centre, self.squared_radius
         return _steps(batches.X, rows, state, settings)
@@ -45,16 +37,12 @@ class CompiledSVDD(FlatNetwork):
 
 @compiled
 def _steps(X: np.ndarray, batches: np.ndarray, state: Any, settings: Any) -> np.ndarray:
-    """Each batch's loss, taken before the update that follows it if `learn` is set."""
     (W, b, dW, db), (flat, gradient, moments, done, rate), centre, squared_radius = state
     outside_weight, nu, weight_decay, learn, move_radius = settings
     count, hidden = batches.shape[1], len(b[0])
-    x, h, dh = (
-        activations(count, X.shape[1]),
-        activations(count, hidden),
-        activations(count, hidden),
-    )
-    z, scratch = activations(count, len(centre)), np.empty(LANES, np.int64)
+    x, z = activations(count, X.shape[1]), activations(count, len(centre))
+    h, dh = activations(count, hidden), activations(count, hidden)
+    scratch = np.empty(LANES, np.int64)
     distances, losses = np.empty(len(x) * STRIP, np.float32), np.empty(len(batches))
     for step in range(len(batches)):
         layers.gather(X, batches[step], x, scratch)

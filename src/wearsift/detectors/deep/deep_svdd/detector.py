@@ -9,8 +9,8 @@ from wearsift.detectors.deep.deep_svdd.compiled import CompiledSVDD
 from wearsift.detectors.deep.deep_svdd.loss import Sphere
 from wearsift.detectors.deep.early_stopped import EarlyStopped, dense_sizes
 from wearsift.detectors.parameters import NonNegative
-from wearsift.networks.compiled import dense_output, in_parts
-from wearsift.networks.training import Layout, Learner, Rows
+from wearsift.networks.compiled import dense_output, in_float64
+from wearsift.networks.training import Layout, Learner, Subset
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -30,10 +30,8 @@ class DeepSVDD(EarlyStopped):
 
     def _layout(self, shape: tuple[int, ...]) -> Layout:
         if len(shape) == 1:
-            hidden, latent = (
-                dense_sizes(shape[0])[0],
-                32,
-            )  # a narrow code is blind in most directions
+            # A narrow code is blind in most directions.
+            hidden, latent = dense_sizes(shape[0])[0], 32
         else:
             hidden, latent = (8, 32) if shape[1] == 32 else (64, 64)
         # There is no decoder; `output` gives large images the range that LCAE sees them in.
@@ -41,7 +39,7 @@ class DeepSVDD(EarlyStopped):
         sizes = int(self.hidden or hidden), int(self.latent or latent)
         return Layout(shape, *sizes, bias=bool(self.bias), output=output)
 
-    def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+    def _learner(self, train: Subset, rng: np.random.Generator) -> Learner:
         sphere = Sphere(float(self.weight_decay), self.objective == "soft-boundary", float(self.nu))
         if self._is_compiled():
             return CompiledSVDD(self.layout_, sphere, self.learning_rate, train, rng)
@@ -56,7 +54,7 @@ class DeepSVDD(EarlyStopped):
         """The squared distance from the centre."""
         weights = self.outcome_.weights
         if not self.layout_.images:
-            codes = in_parts(lambda x: dense_output(weights, "encoder", x), X)
+            codes = in_float64(lambda x: dense_output(weights, "encoder", x), X)
             return np.square(codes - weights["centre"]).sum(1)
         from wearsift.detectors.deep.deep_svdd.torch_learner import SVDDNetwork
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from wearsift.detectors.deep.deep_svdd.loss import Sphere, centre_of
 from wearsift.networks import architectures
 from wearsift.networks.torch_learner import Network
-from wearsift.networks.training import Layout, Rows
+from wearsift.networks.training import Layout, Subset
 
 
 class SVDDNetwork(Network):
@@ -23,7 +23,7 @@ class SVDDNetwork(Network):
         self.register_buffer("centre", torch.zeros(layout.latent))
         self.register_buffer("squared_radius", torch.zeros(()), persistent=False)
 
-    def place_centre(self, train: Rows) -> None:
+    def place_centre(self, train: Subset) -> None:
         codes = self.map(self.encoder, train.X)[train.positions]
         self.centre.copy_(torch.from_numpy(centre_of(codes)))
 

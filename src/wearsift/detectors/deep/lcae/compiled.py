@@ -1,4 +1,4 @@
-"""The dense Lipschitz autoencoder's whole step as compiled code. `lcae_torch` is its oracle.
+"""The dense Lipschitz autoencoder's whole step as compiled code. `torch_learner` is its oracle.
 
 Values for pairs of rows are laid out like activations: `pairs[s, i, r]` belongs to rows i and
 `s * STRIP + r`.
@@ -10,30 +10,24 @@ import numpy as np
 
 from wearsift.detectors.deep.lcae.loss import KERNEL_SCALES, SQUARED_FLOOR, Terms
 from wearsift.kernels import layers
+from wearsift.kernels.distances import four_distances
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, RELU, activations
 from wearsift.kernels.simd import LANES, STRIP, load, splat, store
-from wearsift.networks.compiled import FlatNetwork
+from wearsift.networks.compiled import CompiledLearner
 from wearsift.networks.training import Batches, Layout
 
 f32 = np.float32
 
 
-class CompiledLCAE(FlatNetwork):
+class CompiledLCAE(CompiledLearner):
     def __init__(self, layout: Layout, terms: Terms, rate: float, rng: np.random.Generator) -> None:
         sizes = (layout.shape[0], layout.hidden, layout.latent)
-        super().__init__({"encoder": sizes, "decoder": sizes[::-1]}, layout, rate, rng)
-        self.noise_width = layout.latent if terms.mmd_weight else 0
+        super().__init__({"encoder": sizes, "decoder": sizes[::-1]}, layout, rng)
+        self.rate, self.noise_width = rate, layout.latent if terms.mmd_weight else 0
         self.settings = (*terms, layout.output == "tanh", KERNEL_SCALES, SQUARED_FLOOR)
 
-    def train(self, batches: Batches, epoch: int) -> None:
-        self._run(batches, learn=True)
-        self.step += len(batches.rows)
-
-    def losses(self, batches: Batches) -> np.ndarray:
-        return self._run(batches, learn=False)
-
-    def _run(self, batches: Batches, learn: bool) -> np.ndarray:
+    def _run(self, batches: Batches, learn: bool, epoch: int = 0) -> np.ndarray:
         rows = batches.rows.astype(np.int32)
         return _steps(batches.X, rows, batches.noise, self.layers, self.settings, self.adam, learn)
 
@@ -48,26 +42,19 @@ def _steps(
     adam: Any,
     learn: bool,
 ) -> np.ndarray:
-    """Each batch's loss, taken before the update that follows it if `learn` is set."""
     W, b, dW, db = network
     mmd_weight, lipschitz_weight, bound, tanh, scales, floor = settings
     flat, gradient, moments, done, rate = adam
     count, width, hidden, latent = batches.shape[1], X.shape[1], len(b[0]), len(b[1])
     x, y, dy = activations(count, width), activations(count, width), activations(count, width)
     h1, h2, dh = activations(count, hidden), activations(count, hidden), activations(count, hidden)
-    z, dz, prior = (
-        activations(count, latent),
-        activations(count, latent),
-        activations(count, latent),
-    )
+    z, dz = activations(count, latent), activations(count, latent)
     paired = count if mmd_weight or lipschitz_weight else 0
-    pairs, pulls = activations(count, paired), activations(count, paired)
+    pairs, factors = activations(count, paired), activations(count, paired)
     # A mean over the batch weighs each place with this: the spare ones get 0.
     shares = layers.aligned_zeros(len(x) * STRIP)
-    in_order, scratch = np.empty(count, np.int32), np.empty(LANES, np.int64)
-    for i in range(count):
-        shares[i], in_order[i] = 1 / count, i
-    losses = np.empty(len(batches))
+    shares[:count] = 1 / count
+    losses, scratch = np.empty(len(batches)), np.empty(LANES, np.int64)
     for step in range(len(batches)):
         layers.gather(X, batches[step], x, scratch)
         layers.forward(W[0], b[0], x, h1, RELU)
@@ -79,10 +66,10 @@ def _steps(
         loss = _squared_error(x, y, shares, dy)
         if lipschitz_weight:
             _squared_distances(x, x, pairs)
-            _squared_distances(y, y, pulls)
-            loss += _hinge(pairs, pulls, shares, count, lipschitz_weight, bound, floor)
+            _squared_distances(y, y, factors)
+            loss += _hinge(pairs, factors, shares, count, lipschitz_weight, bound, floor)
             if learn:
-                _pull(pulls, y, y, dy)
+                _add_pair_gradient(factors, y, y, dy)
         if learn:
             if tanh:
                 for at in range(0, y.size, STRIP):
@@ -92,15 +79,15 @@ def _steps(
             layers.gradient(dh, z, dW[2], db[2])
             layers.backward(W[2], dh, z, dz, LINEAR)
         if mmd_weight:
-            layers.gather(noise[step], in_order, prior, scratch)
+            prior = layers.as_batch(noise[step])
             for term in range(3):  # k(z, z) − 2·k(z, prior) + k(prior, prior)
                 u, v = z if term < 2 else prior, prior if term else z
                 weight = -mmd_weight if term == 1 else mmd_weight
-                _squared_distances(u, v, pulls)
-                mean = _kernel(pulls, shares, count, weight, scales, noise.shape[2])
+                _squared_distances(u, v, factors)
+                mean = _kernel(factors, shares, count, weight, scales, noise.shape[2])
                 loss += 2 * mean if term == 1 else mean
                 if learn and term < 2:
-                    _pull(pulls, u, v, dz)
+                    _add_pair_gradient(factors, u, v, dz)
         if learn:
             layers.gradient(dz, h1, dW[1], db[1])
             layers.backward(W[1], dz, h1, dh, RELU)
@@ -138,22 +125,11 @@ def _squared_error(x: np.ndarray, y: np.ndarray, shares: np.ndarray, dy: np.ndar
 @layers.inner
 def _squared_distances(u: np.ndarray, v: np.ndarray, pairs: np.ndarray) -> None:
     """From differences, so that equal rows give exactly 0."""
-    width, room = u.shape[1], pairs.shape[1]
+    room = pairs.shape[1]
     for s in range(len(u)):
         for i in range(0, room, 4):
-            a = b = c = d = splat(0)
-            strip, place = np.uint64(i // STRIP), np.uint64(i % STRIP)
-            for k in range(width):
-                column = load(u, (s * width + k) * STRIP)
-                gap = column - splat(v[strip, k, place])
-                a += gap * gap
-                gap = column - splat(v[strip, k, place + np.uint64(1)])
-                b += gap * gap
-                gap = column - splat(v[strip, k, place + np.uint64(2)])
-                c += gap * gap
-                gap = column - splat(v[strip, k, place + np.uint64(3)])
-                d += gap * gap
-            for offset, total in enumerate((a, b, c, d)):
+            points, r = v[i // STRIP].T, i % STRIP
+            for offset, total in enumerate(four_distances(u, s, points, (r, r + 1, r + 2, r + 3))):
                 store(pairs, (s * room + i + offset) * STRIP, total)
 
 
@@ -167,7 +143,7 @@ def _hinge(
     bound: float,
     floor: float,
 ) -> float:
-    """The weighted Lipschitz penalty. Replaces `after` by each pair's factor for `_pull`."""
+    """The weighted Lipschitz penalty. Replaces `after` by each pair's factor in the gradient."""
     total, least_after = f32(0), f32(bound * floor)
     for s in range(len(after)):
         for i in range(after.shape[1]):
@@ -188,7 +164,7 @@ def _hinge(
 def _kernel(
     pairs: np.ndarray, shares: np.ndarray, count: int, weight: float, scales: Any, latent: int
 ) -> float:
-    """The weighted mean of the MMD kernel. Replaces each distance by its factor for `_pull`."""
+    """The weighted mean of the MMD kernel. Replaces each distance by its factor in the gradient."""
     total = f32(0)
     for s in range(len(pairs)):
         for i in range(pairs.shape[1]):
@@ -207,7 +183,7 @@ def _kernel(
 
 
 @layers.inner
-def _pull(factors: np.ndarray, u: np.ndarray, v: np.ndarray, du: np.ndarray) -> None:
+def _add_pair_gradient(factors: np.ndarray, u: np.ndarray, v: np.ndarray, du: np.ndarray) -> None:
     """du[j] += Σ_i factor[i, j] · (u[j] − v[i]): the gradient of a function of pair distances."""
     width, room = u.shape[1], factors.shape[1]
     for s in range(len(u)):

@@ -9,8 +9,8 @@ from wearsift.detectors.deep.early_stopped import EarlyStopped, dense_sizes
 from wearsift.detectors.deep.lcae.compiled import CompiledLCAE
 from wearsift.detectors.deep.lcae.loss import SQUARED_FLOOR, Terms
 from wearsift.detectors.parameters import NonNegative, Positive
-from wearsift.networks.compiled import dense_output, in_parts
-from wearsift.networks.training import Layout, Learner, Rows
+from wearsift.networks.compiled import dense_output, in_float64
+from wearsift.networks.training import Layout, Learner, Subset
 
 if TYPE_CHECKING:
     from optuna import Trial
@@ -49,7 +49,7 @@ class LCAE(EarlyStopped):
         usual = (2, 2, 0.8) if self.layout_.images else (0, 10, 0.7)
         return Terms(*(float(u if g is None else g) for g, u in zip(given, usual, strict=True)))
 
-    def _learner(self, train: Rows, rng: np.random.Generator) -> Learner:
+    def _learner(self, train: Subset, rng: np.random.Generator) -> Learner:
         layout = self.layout_
         if self._is_compiled():
             return CompiledLCAE(layout, self._terms(), self.learning_rate, rng)
@@ -64,10 +64,10 @@ class LCAE(EarlyStopped):
         if self.layout_.images:
             network = self._image_network()
             return network.map(network.scores, X)
-        return in_parts(lambda x: np.square(self._rebuilt(x) - x).mean(1), X)
+        return in_float64(lambda x: np.square(self._rebuilt(x) - x).mean(1), X)
 
     def _contributions(self, X: np.ndarray) -> np.ndarray:
-        return in_parts(lambda x: np.square(self._rebuilt(x) - x).astype(np.float32), X)
+        return in_float64(lambda x: np.square(self._rebuilt(x) - x), X, np.float32)
 
     def _rebuilt(self, x: np.ndarray) -> np.ndarray:
         weights = self.outcome_.weights
@@ -79,7 +79,7 @@ class LCAE(EarlyStopped):
 
         return LCAENetwork.restored(self.layout_, self.outcome_.weights, self.device)
 
-    def _inspect(self, held_out: Rows, rng: np.random.Generator) -> None:
+    def _inspect(self, held_out: Subset, rng: np.random.Generator) -> None:
         x = held_out.X[rng.permutation(held_out.positions)[:_MEASURED_ROWS]]
         if len(x) < 2:
             ratios = np.empty(0)

@@ -5,7 +5,7 @@ import numpy as np
 
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.deep.read.environment import Environment
-from wearsift.detectors.deep.read.network import BATCH, Learner, QNetwork
+from wearsift.detectors.deep.read.network import BATCH, LAYER_WIDTHS, DoubleDQN, QNetwork
 from wearsift.detectors.parameters import Count, Natural, Share
 from wearsift.errors import Declined
 from wearsift.kernels.pieces import in_pieces
@@ -13,7 +13,7 @@ from wearsift.kernels.pieces import in_pieces
 if TYPE_CHECKING:
     from optuna import Trial
 
-WARM_UP = 200  # random moves before the first update
+WARM_UP = 200  # random transitions before the first update
 REPLAY = 100_000
 SPHERE_EVERY, TARGET_EVERY = 100, 400
 
@@ -30,37 +30,38 @@ class READUnsup(Detector):
     steps: Natural = 800
 
     def _fit(self, training: Training) -> None:
-        self.network_ = QNetwork.fresh(training.X.shape[1], training.rng)
-        self._play(Learner(training.X, self.network_), training.faults, training.rng)
+        self.network_ = QNetwork.fresh((training.X.shape[1], *LAYER_WIDTHS), "torch", training.rng)
+        self._train(DoubleDQN(training.X, self.network_), training.faults, training.rng)
 
-    def _play(self, learner: Learner, faults: np.ndarray, rng: np.random.Generator) -> None:
-        game = Environment(learner, faults, self.contamination_rate, self.sampling_du, rng)
-        moves = np.empty((3, WARM_UP + self.steps), np.int32)
+    def _train(self, learner: DoubleDQN, faults: np.ndarray, rng: np.random.Generator) -> None:
+        environment = Environment(learner, faults, self.contamination_rate, self.sampling_du, rng)
+        transitions = np.empty((3, WARM_UP + self.steps), np.int32)
         rewards = np.empty(WARM_UP + self.steps, np.float32)
-        row = rng.choice(game.unlabelled)
-        for move, step in enumerate(range(1 - WARM_UP, self.steps + 1)):
+        row = rng.choice(environment.unlabelled)
+        for number, step in enumerate(range(1 - WARM_UP, self.steps + 1)):
             if rng.random() < 0.1 + 0.9 * math.exp(-step / 5000):  # above 1 while warming up
                 action = int(rng.random() < 0.5)
             else:
                 action = int(learner.outputs(np.array([row], np.int32))[1].argmax())
-            following = game.next_row(row, action)
-            moves[:, move], rewards[move] = (row, action, following), game.reward(row, action)
+            following = environment.next_row(row, action)
+            transitions[:, number], rewards[number] = (
+                (row, action, following),
+                environment.reward(row, action),
+            )
             row = following
             if step < 1:
                 continue
-            learner.learn(moves, rewards, rng.integers(max(0, move + 1 - REPLAY), move + 1, BATCH))
+            learner.learn(
+                transitions, rewards, rng.integers(max(0, number + 1 - REPLAY), number + 1, BATCH)
+            )
             if step % TARGET_EVERY == 0:
-                learner.follow(0.9)
+                learner.update_target(0.9)
             if step % SPHERE_EVERY == 0 and step < self.steps:
-                game.refresh()
+                environment.refresh()
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         """The value of flagging the row."""
-
-        def flagging(rows: np.ndarray) -> np.ndarray:
-            return self.network_.outputs(rows, np.arange(len(rows), dtype=np.int32))[1][1]
-
-        return in_pieces(flagging, X)
+        return in_pieces(self.network_.flagging_values, X)
 
     def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
         return {

@@ -1,8 +1,8 @@
-"""The game that READ's agent plays: a state is a row, and action 1 calls it anomalous."""
+"""The environment of READ's agent: a state is a row, and action 1 calls it anomalous."""
 
 import numpy as np
 
-from wearsift.detectors.deep.read.network import Learner
+from wearsift.detectors.deep.read.network import DoubleDQN
 from wearsift.kernels.jit import compiled
 
 TO_KNOWN_FAULT, TO_SUSPECT = 0.42, 0.6  # cumulative chances; the rest stays inside the sphere
@@ -14,7 +14,7 @@ class Environment:
 
     def __init__(
         self,
-        learner: Learner,
+        learner: DoubleDQN,
         faults: np.ndarray,
         outside_share: float,
         pool_size: int,
