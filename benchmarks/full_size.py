@@ -1,4 +1,4 @@
-"""One trial of each of paper 1's methods, on simulated data of the published size.
+"""One trial of each of the PHM benchmark's methods, on simulated data of the published size.
 
 python -m benchmarks.full_size     fills its table in docs/performance.md
 """
@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.pages import fill, markdown
-from benchmarks.paper1 import METHODS
 from benchmarks.processes import logged_seconds, peak_gigabytes, workflow_seconds
+from benchmarks.published import METHODS
 from benchmarks.simulated import sensors
 
 TABLES = {

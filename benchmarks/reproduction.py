@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import gmean, spearmanr
 
 from benchmarks.pages import fill, markdown
-from benchmarks.paper1 import CHANGE, DETECTION, METHODS, MONOTONICITY, SECONDS
+from benchmarks.published import CHANGE, DETECTION, METHODS, MONOTONICITY, SECONDS
 from wearsift.report.study.tables import Tables
 
 REFINEMENTS = ["wiracad", "srr", "usdr", "rda"]

@@ -18,7 +18,7 @@ from wearsift.report.fleet.curves import BUCKETS, curves
 from wearsift.report.fleet.page import MOST_CURVES, plot_fleet, write_fleet_report
 from wearsift.report.study.figures import draw_figures
 from wearsift.report.study.page import write_report
-from wearsift.report.study.typeset import Sheet
+from wearsift.report.study.typeset import PaperTable
 
 OFFLINE = "background-networking component-update sync quic gpu"
 
@@ -166,7 +166,7 @@ def test_odd_names_stay_text_on_the_page_and_in_figures(tmp_path, visit):
 
 
 def test_names_are_escaped_in_latex_and_markdown():
-    sheet = Sheet("t", "5% off", ["a_b & 5%", "|"], [["$x^$", "<img>"], ["[1] \\x", "−1 ± 2"]])
+    sheet = PaperTable("t", "5% off", ["a_b & 5%", "|"], [["$x^$", "<img>"], ["[1] \\x", "−1 ± 2"]])
     sheet.bold = {(1, 1)}
     assert r"a\_b \& 5\% & \textbar{} \\" in sheet.latex()
     assert r"\$x\textasciicircum{}\$ & \textless{}img\textgreater{} \\" in sheet.latex()

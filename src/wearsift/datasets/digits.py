@@ -21,7 +21,6 @@ SOURCES = {
     "digits": Source(
         load=load,
         task="holdout",
-        shares=(0.6, 0.2),
         classes=tuple(range(10)),
         credit="Optical Recognition of Handwritten Digits (Alpaydin 1998, UCI), "
         "as bundled with scikit-learn",

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from wearsift.datasets.base import Dataset, Source
-from wearsift.datasets.gzipped import gunzipped
-from wearsift.datasets.raw import reading, shortfall
+from wearsift.datasets.download import fetch
+from wearsift.datasets.raw import gunzipped, reading, shortfall
 
 _FILE = "kddcup.data_10_percent.gz"
 _ADDRESS = "https://ndownloader.figshare.com/files/5976042"
@@ -44,8 +44,6 @@ def load(folder: Path) -> Dataset:
 
 
 def download(folder: Path) -> None:
-    from wearsift.datasets.download import fetch
-
     fetch(_ADDRESS, folder / _FILE, f"sha256:{_SHA256}")
 
 

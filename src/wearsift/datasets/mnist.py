@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from wearsift.datasets.base import Dataset, Source
-from wearsift.datasets.gzipped import gunzipped
+from wearsift.datasets.download import fetch
 from wearsift.datasets.images import resized
-from wearsift.datasets.raw import reading, shortfall
+from wearsift.datasets.raw import gunzipped, reading, shortfall
 from wearsift.errors import InputError
 
 _IMAGES = 70_000
@@ -47,8 +47,6 @@ def _read_idx(path: Path, address: str, dimensions: int) -> np.ndarray:
 
 
 def _download(address: str, checksums: list[str], folder: Path) -> None:
-    from wearsift.datasets.download import fetch
-
     for name, checksum in zip(_FILES, checksums, strict=True):
         fetch(address + name, folder / name, f"md5:{checksum}")
 
@@ -59,7 +57,6 @@ def _source(folder: str, authors: str, address: str, checksums: list[str]) -> So
         task="holdout",
         folder=folder,
         download=partial(_download, address, checksums),
-        shares=(0.6, 0.2),
         classes=tuple(range(10)),
         credit=f"{authors}; {address}",
     )

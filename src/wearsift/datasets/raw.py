@@ -1,5 +1,7 @@
 """What the readers of publishers' files share."""
 
+import gzip
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BytesIO
@@ -18,6 +20,13 @@ def reading(path: Path, address: str) -> Iterator[None]:
     except (OSError, ValueError) as error:
         problem = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise InputError(f"{path}: {problem}. Get the data from {address}") from None
+
+
+def gunzipped(path: Path) -> bytes:
+    try:
+        return gzip.decompress(path.read_bytes())
+    except (EOFError, zlib.error) as error:
+        raise ValueError(f"it is damaged or cut short ({error})") from None
 
 
 def spaced_numbers(path: Path, width: int) -> np.ndarray:

@@ -36,8 +36,10 @@ def vus_pr(labels: np.ndarray, scores: np.ndarray, window: int = VUS_WINDOW) -> 
     outside an event earn part of a hit, and recall is scaled by the share of events found.
     """
     rank(labels, scores)  # raises where detection metrics are undefined
-    ladder = np.linspace(0, len(scores) - 1, VUS_THRESHOLDS).astype(int)
-    step = np.sort(-scores)[ladder].searchsorted(-scores)  # the first threshold that flags a row
+    threshold_ranks = np.linspace(0, len(scores) - 1, VUS_THRESHOLDS).astype(int)
+    step = np.sort(-scores)[threshold_ranks].searchsorted(
+        -scores
+    )  # the first threshold that flags a row
 
     def flagged(steps: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(steps, weights, VUS_THRESHOLDS).cumsum()

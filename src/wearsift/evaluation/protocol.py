@@ -1,4 +1,4 @@
-"""Paper 1's protocol: the splits of tuning, of Experiment 1 and of Experiment 2."""
+"""The PHM benchmark's protocol: the splits of tuning and of Experiments 1 and 2."""
 
 import zlib
 from dataclasses import dataclass, replace
@@ -83,9 +83,9 @@ class Protocol:
             labels, rng = self.faults[whole.train], generator(self.seed, "thin", fold, whole.asset)
             if control == "constant":
                 size = round(labels.sum() + SMALLEST_KEEP * (labels == 0).sum())
-                kept = splits.thinned_to_size(labels, keep, size, rng)
+                kept = splits.undersampled_to_size(labels, keep, size, rng)
             else:
-                kept = splits.thinned(labels, keep, rng)
+                kept = splits.undersampled(labels, keep, rng)
             split = replace(whole, train=whole.train[kept])
             if whole.asset is None:
                 split = self._show_some(split, split.train, fold, informed)

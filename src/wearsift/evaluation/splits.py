@@ -54,7 +54,7 @@ def held_out_blocks(labels: np.ndarray, rng: np.random.Generator, blocks: int = 
     return stratified_folds(~faulty, 3, rng)[block] == 0
 
 
-def thinned(labels: np.ndarray, keep: float, rng: np.random.Generator) -> np.ndarray:
+def undersampled(labels: np.ndarray, keep: float, rng: np.random.Generator) -> np.ndarray:
     """Mark every anomaly and a share of the normal rows. Equal seeds nest the shares."""
     normal = rng.permutation(np.flatnonzero(labels == 0))
     kept = labels == 1
@@ -62,11 +62,11 @@ def thinned(labels: np.ndarray, keep: float, rng: np.random.Generator) -> np.nda
     return kept
 
 
-def thinned_to_size(
+def undersampled_to_size(
     labels: np.ndarray, keep: float, size: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Mark `size` rows with the share of anomalies that `keep` gives."""
-    kept = thinned(labels, keep, rng)
+    kept = undersampled(labels, keep, rng)
     anomalies = round(size * labels[kept].mean())
     chosen = np.zeros(len(labels), bool)
     for label, count in ((1, anomalies), (0, size - anomalies)):

@@ -80,11 +80,12 @@ def _train(
     exposure: Exposure | None,
 ) -> None:
     """Adam on the weighted mean of the rows' losses."""
-    weights, (W, b), grad, (dW, db) = network
+    # Indexing a tuple of arrays inside the loop would count references at every step.
+    weights, ((W0, W1), (b0, b1)), grad, ((dW0, dW1), (db0, db1)) = network
     epochs, batch_size, rate, seed = schedule
     width, moments = X.shape[1], layers.aligned_zeros(2 * len(grad)).reshape(2, len(grad))
     x, y = activations(batch_size, width), activations(batch_size, width)
-    code, d_code = activations(batch_size, len(b[0])), activations(batch_size, len(b[0]))
+    code, d_code = activations(batch_size, len(b0)), activations(batch_size, len(b0))
     factors, scratch = layers.aligned_zeros(len(x) * STRIP), np.empty(LANES, np.int64)
     # Rows that outgrow the nearer caches are fetched ahead, a quarter of a batch at a time.
     step, some = 0, (batch_size + 3) // 4 if X.size > 2**20 else 0
@@ -94,26 +95,26 @@ def _train(
             batch = rows[first : first + batch_size]
             layers.gather(X, batch, x, scratch)
             layers.prefetch_rows(X, rows, first + batch_size, some)
-            layers.forward(W[0], b[0], x, code, RELU)
+            layers.forward(W0, b0, x, code, RELU)
             layers.prefetch_rows(X, rows, first + batch_size + some, some)
-            layers.forward(W[1], b[1], code, y, LINEAR)
+            layers.forward(W1, b1, code, y, LINEAR)
             scale = 2 / (len(batch) * width)
             _weigh(batch, row_weights, scale, factors)
             if exposure is not None and epoch >= round(exposure.warm_up * epochs):
                 _expose(x, y, width, len(batch), exposure, scale, factors)
             _loss_gradient(x, y, factors)
             layers.prefetch_rows(X, rows, first + batch_size + 2 * some, some)
-            layers.gradient(y, code, dW[1], db[1])
+            layers.gradient(y, code, dW1, db1)
             layers.prefetch_rows(X, rows, first + batch_size + 3 * some, some)
-            layers.backward(W[1], y, code, d_code, RELU)
-            layers.gradient(d_code, x, dW[0], db[0])
+            layers.backward(W1, y, code, d_code, RELU)
+            layers.gradient(d_code, x, dW0, db0)
             if exposure is not None:
                 _clip(grad)
             step += 1
             layers.adam(weights, grad, moments, step, rate)
 
 
-@layers.inner
+@layers.inner(forceinline=True)
 def _weigh(batch: np.ndarray, row_weights: np.ndarray, scale: float, factors: np.ndarray) -> None:
     """Set the factor of each row's error in the gradient: 0 in the batch's spare places."""
     for i in range(len(factors)):
@@ -146,7 +147,7 @@ def _expose(
             factors[i] = (1 - exposure.label - opposing) * scale
 
 
-@layers.inner
+@layers.inner(forceinline=True)
 def _loss_gradient(x: np.ndarray, y: np.ndarray, factors: np.ndarray) -> None:
     """Replace the output y by the gradient of the loss."""
     for s in range(len(x)):
@@ -180,13 +181,13 @@ def _mean_squared_errors(
 
 @compiled
 def _residuals(X: np.ndarray, network: Layers) -> np.ndarray:
-    (W, b), width = network, X.shape[1]
-    x, code, y = activations(1, width), activations(1, len(b[0])), activations(1, width)
+    ((W0, W1), (b0, b1)), width = network, X.shape[1]
+    x, code, y = activations(1, width), activations(1, len(b0)), activations(1, width)
     rows, scratch = np.arange(len(X), dtype=np.int32), np.empty(LANES, np.int64)
     out = np.empty(len(X) + STRIP, np.float32)
     for first in range(0, len(X), STRIP):
         layers.gather(X, rows[first : first + STRIP], x, scratch)
-        layers.forward(W[0], b[0], x, code, RELU)
-        layers.forward(W[1], b[1], code, y, LINEAR)
+        layers.forward(W0, b0, x, code, RELU)
+        layers.forward(W1, b1, code, y, LINEAR)
         _mean_squared_errors(x, y, width, out, first)
     return out[: len(X)]

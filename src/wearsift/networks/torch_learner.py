@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from wearsift.errors import InputError
+from wearsift.kernels.pieces import pieces
 from wearsift.networks.training import Batches, Layout, Weights, initialise
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch and its noise
@@ -91,7 +92,7 @@ class Network(nn.Module):
         """Apply one of the network's functions to X, a part at a time."""
         size = max(1, _CELLS_AT_ONCE // max(X[0].size, int(np.prod(self.layout.shape))))
         with self.evaluating():
-            parts = (function(self.batch(X[i : i + size])) for i in range(0, len(X), size))
+            parts = (function(self.batch(piece)) for piece in pieces(X, size))
             return np.concatenate([part.cpu().numpy().copy() for part in parts])
 
     @contextmanager

@@ -8,6 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from wearsift.errors import Diverged
+from wearsift.kernels.pieces import pieces
 from wearsift.storage import Stored
 
 Weights = dict[str, np.ndarray]  # named and shaped as in the torch network's state
@@ -84,8 +85,7 @@ class Subset:
         order = np.concatenate([rng.permutation(self.positions) for _ in range(passes)])
         size = min(size, max(2, len(self.positions)))  # pairs and batch norm need two rows
         rows = np.resize(order, (math.ceil(len(order) / size), size))
-        for first in range(0, len(rows), _STEPS_AT_ONCE):
-            part = rows[first : first + _STEPS_AT_ONCE]
+        for part in pieces(rows, _STEPS_AT_ONCE):
             yield Batches(self.X, part, rng.standard_normal((*part.shape, noise_width), np.float32))
 
 

@@ -11,7 +11,7 @@ from wearsift.storage.atomic import atomic
 
 
 @dataclass
-class Cell:
+class Entry:
     text: str
     order: float | None = None  # sorts the column; a cell with none sorts by its text
     small: str = ""  # a second, quieter line
@@ -27,7 +27,7 @@ class Cell:
 @dataclass
 class Listing:
     header: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[Entry]]
     numeric: range | list[int] = range(0)  # the columns that are right-aligned
     title: str = ""
     note: str = ""

@@ -30,7 +30,7 @@ ALPHA = 0.05  # a p-value below this is called clear
 def number(value: float, digits: int = 3, sign: str = "") -> str:
     if pd.isna(value):
         return MISSING
-    return f"{value:{sign * bool(round(value, digits))}z,.{digits}f}".replace("-", "−")
+    return f"{value:{sign if round(value, digits) else ''}z,.{digits}f}".replace("-", "−")
 
 
 def significant(value: float, digits: int = 3) -> str:
@@ -50,7 +50,7 @@ def p_value(p: float) -> str:
 
 
 def count(many: int, noun: str) -> str:
-    return f"{int(many):,} {noun}{'s' * (int(many) != 1)}"
+    return f"{int(many):,} {noun}{'' if int(many) == 1 else 's'}"
 
 
 def listing(names: Iterable[str], room: int = 100) -> str:

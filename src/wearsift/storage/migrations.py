@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 from typing import Any
 
@@ -9,53 +10,13 @@ import numpy as np
 
 from wearsift.storage.tree import Foreign, Record, rewritten
 
+# A class of format 1 has its name in lower case and hyphens as its tag, but for these.
 _FORMAT_1_TAGS = {
-    "backbones.dense:Autoencoder": "autoencoder",
-    "backbones.estimator:FittedEstimator": "fitted-estimator",
-    "backbones.networks_training:Layout": "network-layout",
-    "backbones.networks_training:Outcome": "training-outcome",
-    "datasets.base:Dataset": "dataset",
-    "detectors.ae:AE": "ae",
-    "detectors.alad:ALAD": "alad",
-    "detectors.deep_svdd:DeepSVDD": "deep-svdd",
-    "detectors.iad:IAD": "iad",
-    "detectors.iforest:Forest": "forest",
-    "detectors.iforest:IForest": "iforest",
-    "detectors.imported:Imported": "imported",
-    "detectors.knn:KNN": "knn",
-    "detectors.lcae:LCAE": "lcae",
-    "detectors.loe:LOE": "loe",
-    "detectors.mcd:Ellipsoid": "ellipsoid",
-    "detectors.mcd:MCD": "mcd",
-    "detectors.ocsvm:OCSVM": "ocsvm",
-    "detectors.pca:PCA": "pca",
-    "detectors.rda:RDA": "rda",
-    "detectors.read:READInformed": "read-informed",
-    "detectors.read:READUnsup": "read-unsup",
-    "detectors.read_network:QNetwork": "q-network",
-    "detectors.sift:Sift": "sift",
-    "detectors.sift:SiftInformed": "sift-informed",
-    "detectors.sift_faults:Likeness": "likeness",
-    "detectors.sift_faults:Signature": "signature",
-    "detectors.sift_neighbours:Bags": "bags",
-    "detectors.sift_neighbours:Neighbours": "neighbours",
-    "detectors.sift_residuals:Residuals": "residuals",
-    "detectors.sift_wear:Wear": "wear",
-    "detectors.srr:SRR": "srr",
-    "detectors.usdr:USDR": "usdr",
-    "detectors.wiracad:WIRACAD": "wiracad",
-    "monitoring.alarms:Event": "event",
-    "monitoring.calibration:Calibration": "calibration",
-    "monitoring.monitor:Monitor": "monitor",
-    "monitoring.state:AssetState": "asset-state",
-    "monitoring.state:FleetState": "fleet-state",
-    "preprocessing.baselines:Baselines": "baselines",
-    "preprocessing.regimes:Cell": "regime",
-    "preprocessing.regimes:Regimes": "regimes",
-    "preprocessing.regimes:Split": "regime-split",
-    "preprocessing.scaling:Scaling": "scaling",
-    "preprocessing.steps:Steps": "steps",
-    "tables.options:TableOptions": "table-options",
+    "Cell": "regime",
+    "IForest": "iforest",
+    "Layout": "network-layout",
+    "Outcome": "training-outcome",
+    "Split": "regime-split",
 }
 
 
@@ -64,7 +25,9 @@ def _tags_for_paths(node: Record | Foreign) -> Record | Foreign:
     if isinstance(node, Foreign):
         return _plain_recipes(node)
     if node.tag.startswith("wearsift."):
-        return Record(_FORMAT_1_TAGS[node.tag.removeprefix("wearsift.")], node.state)
+        name = node.tag.rpartition(":")[2]
+        hyphenated = re.sub("(?<=[a-z])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "-", name).lower()
+        return Record(_FORMAT_1_TAGS.get(name, hyphenated), node.state)
     return node
 
 

@@ -68,6 +68,10 @@ def option(name: str, value: str = "") -> str:
     return f"--{name.replace('_', '-')} {value}".strip() + f" (the `{name}` option)"
 
 
+def first_few(items: Sequence[str], most: int) -> str:
+    return ", ".join(items if len(items) <= most else [*items[:most], "..."])
+
+
 def column_key(name: object) -> str:
     """Columns match whatever their letter case, spacing or Unicode form."""
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())

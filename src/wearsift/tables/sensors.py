@@ -10,7 +10,7 @@ from wearsift.errors import InputError
 from wearsift.tables.bookkeeping import why_no_sensor
 from wearsift.tables.keys import to_names
 from wearsift.tables.numbers import Numbers, is_text, to_numbers
-from wearsift.tables.options import TableOptions, column_key, option
+from wearsift.tables.options import TableOptions, column_key, first_few, option
 from wearsift.tables.sheet import Sheet, joined
 
 MAX_MODES = 50  # of a condition in words
@@ -56,7 +56,8 @@ def choose_sensors(sheets: Sequence[Sheet], options: TableOptions, order: np.nda
                 reason = why_no_sensor(name, numbers.values, order)
             if not reason:
                 read[name], found.columns[name] = numbers, numbers.values
-                found.conditions += [name] * (key in conditions)
+                if key in conditions:
+                    found.conditions.append(name)
         if reason and not (name.startswith("unnamed ") and reason == "it is empty"):
             found.left_out[name] = reason
         _release(holders, key)
@@ -148,9 +149,7 @@ def _modes(sheets: Sequence[Sheet], name: str) -> dict[str, np.ndarray]:
 def _missing_cells(read: dict[str, Numbers]) -> list[str]:
     counts = {name: numbers.missing for name, numbers in read.items()}
     worst = sorted(filter(counts.__getitem__, counts), key=counts.__getitem__, reverse=True)
-    listed = ", ".join(f"{name} {counts[name]:,}" for name in worst[:5]) + ", ..." * (
-        len(worst) > 5
-    )
+    listed = first_few([f"{name} {counts[name]:,}" for name in worst], 5)
     notes = [f"{sum(counts.values()):,} missing cell(s): {listed}"] if worst else []
     return notes + [
         f"{name}: {read[name].unreadable:,} of them hold text, such as {read[name].example[:30]!r}"

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from wearsift.errors import InputError
 from wearsift.tables.numbers import MISSING_WORDS, decimal_mark, is_text, trimmed
-from wearsift.tables.options import column_key
+from wearsift.tables.options import column_key, first_few
 
 _SUMMARY = re.compile(r"(grand )?(totals?|sum|average|mean):?")
 _UNIT = re.compile(r"[^0-9]*|[^0-9]+[0-9]\)?\]?|.*/[a-z]+[)\]]?")  # such as bar, m/s2 and 1/min
@@ -32,9 +32,8 @@ class Sheet:
     def __getitem__(self, name: str) -> pa.ChunkedArray:
         if (key := column_key(name)) in self.columns:
             return self.columns[key]
-        names = list(self.names.values())
         nearest = get_close_matches(key, self.names, n=1, cutoff=0.75)
-        listed = f"it has {', '.join(map(repr, names[:12]))}{', ...' * (len(names) > 12)}"
+        listed = f"it has {first_few(list(map(repr, self.names.values())), 12)}"
         hint = f"the nearest is {self.names[nearest[0]]!r}" if nearest else listed
         raise InputError(f"{self.name}: column {name!r} is missing; {hint}")
 

@@ -122,4 +122,4 @@ def _cell_text(cell: Any) -> str:
     if cell.is_integer():
         return str(int(cell))
     text = repr(float(cell))
-    return text + "0" * (text[-4:-3] == ".")  # 1.234 could pass for thousands; 1.2340 cannot
+    return f"{text}0" if text[-4:-3] == "." else text  # 1.234 could pass for thousands, 1.2340 not

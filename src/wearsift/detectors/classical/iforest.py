@@ -1,21 +1,18 @@
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from numba.extending import intrinsic
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count
+from wearsift.detectors.parameters import Count, Trial
 from wearsift.kernels import layers
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.pieces import in_pieces
 from wearsift.kernels.simd import LANES, STRIP, Lowered, load, splat, store, strip
 from wearsift.storage import Stored
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 # A tree is its splits in depth-first order, with its leaves numbered from left to right. A split
 # is a column and four numbers: its threshold, the first leaf below it, the first leaf below its
@@ -50,13 +47,13 @@ class IForest(Detector):
             first_lengths=np.array(first_lengths, np.float32),
             columns=np.concatenate(columns),
             splits=np.concatenate(splits),
-            usual_length=usual_path_length(size) or 1.0,
+            usual_length=average_path_length(size) or 1.0,
         )
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         return np.exp2(-self.forest_.path_lengths(X) / self.forest_.usual_length)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             # Splits are uniform over a column's range, so the linear scalers are all alike.
             "scaler": trial.suggest_categorical("scaler", ["standard", "arcsinh"]),
@@ -92,7 +89,7 @@ class Forest(Stored):
 
 
 @compiled
-def usual_path_length(rows: int) -> float:
+def average_path_length(rows: int) -> float:
     """The mean depth that `rows` rows would reach if splitting went on: the paper's c(n)."""
     if rows <= 2:
         return rows - 1.0
@@ -118,7 +115,7 @@ def _grow(
         if depth < deepest and stop - start > 1:
             column, threshold = _draw_split(X, rows[start:stop], offered, values)
         if column < 0:
-            lengths[leaves] = depth + usual_path_length(stop - start)
+            lengths[leaves] = depth + average_path_length(stop - start)
             leaves += 1
             continue
         middle = start
@@ -155,7 +152,7 @@ def _draw_split(
 
 
 @intrinsic
-def _turning(_: Any, leaf: Any, first: Any, x: Any, limit: Any, then: Any, other: Any) -> Lowered:
+def _if_right(_: Any, leaf: Any, first: Any, x: Any, limit: Any, then: Any, other: Any) -> Lowered:
     """`then` for the rows that are at this split and above its threshold, else `other`."""
 
     def lower(_: Any, builder: Any, __: Any, values: Any) -> Any:
@@ -185,10 +182,10 @@ def _total_lengths(
             for _ in range(counts[tree]):
                 value, limit = load(x, columns[s] * STRIP), splat(splits[s, _THRESHOLD])
                 first, right = splat(splits[s, _FIRST_LEAF]), splat(splits[s, _RIGHT_LEAF])
-                length = _turning(
+                length = _if_right(
                     leaf, first, value, limit, splat(splits[s, _RIGHT_LENGTH]), length
                 )
-                leaf = _turning(leaf, first, value, limit, right, leaf)
+                leaf = _if_right(leaf, first, value, limit, right, leaf)
                 s += np.uint64(1)
             total += length
         store(out, start, total)

@@ -1,18 +1,15 @@
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count
+from wearsift.detectors.parameters import Count, Trial
 from wearsift.errors import Declined
 from wearsift.kernels.distances import squared_distances
 from wearsift.kernels.jit import compiled
-from wearsift.kernels.pieces import in_pieces
+from wearsift.kernels.pieces import in_pieces, pieces
 from wearsift.kernels.simd import STRIP, load, store, where_positive
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _POINTS_AT_ONCE = 2048  # their distances to a strip of rows stay in the processor's cache
 
@@ -40,8 +37,7 @@ class KNN(Detector):
     def _score_strip(self, rows: np.ndarray) -> np.ndarray:
         k = min(self.n_neighbors, len(self.points_) - 1)
         nearest = np.full((k + 1, STRIP), np.finfo(np.float32).max)
-        for start in range(0, len(self.points_), _POINTS_AT_ONCE):
-            points = self.points_[start : start + _POINTS_AT_ONCE]
+        for points in pieces(self.points_, _POINTS_AT_ONCE):
             _keep_nearest(squared_distances(points, rows, 1.0), nearest)
         # One identical point is taken to be the row itself, which is not its own neighbour.
         distances = np.sqrt(np.where(nearest[0] == 0, nearest[1:], nearest[:-1]), dtype=float)
@@ -51,7 +47,7 @@ class KNN(Detector):
         if hasattr(self, "points_") and min(self.n_neighbors, len(self.points_) - 1) < 1:
             raise ValueError("KNN has no neighbours")
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
             "n_neighbors": trial.suggest_int("n_neighbors", 1, 50, log=True),

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -7,11 +7,9 @@ from scipy.linalg import lapack
 from scipy.special import chdtr, chdtri
 
 from wearsift.detectors.base import Detector, Training
+from wearsift.detectors.parameters import Trial
 from wearsift.kernels.pieces import in_pieces
 from wearsift.storage import Stored
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _SEARCH_ROWS = 1500  # starts compete on a sample this large, or on ten rows per column
 _RANDOM_STARTS = 4
@@ -43,8 +41,8 @@ class MCD(Detector):
         offsets = (sample - np.median(sample, axis=0)) / np.sqrt(variance)
         starts = [np.vecdot(offsets, offsets), np.abs(offsets).sum(axis=1)]
         starts += [rng.random(len(sample)) for _ in range(_RANDOM_STARTS)]
-        rivals = [_concentrate(sample, start, share, ridge, steps=3) for start in starts]
-        best = min(rivals, key=lambda rival: rival.log_determinant)
+        candidates = [_concentrate(sample, start, share, ridge, steps=3) for start in starts]
+        best = min(candidates, key=lambda candidate: candidate.log_determinant)
         raw = _concentrate(X, best.distances(X), share, ridge, _MOST_STEPS)
 
         # Take back the rows that a Gaussian with this core would also have produced.
@@ -55,7 +53,7 @@ class MCD(Detector):
     def _score(self, X: np.ndarray) -> np.ndarray:
         return np.sqrt(self.ellipsoid_.distances(X) * _shrinkage(_REWEIGHTED_SHARE, X.shape[1]))
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["standard", "arcsinh"]),
             "support_fraction": trial.suggest_float("support_fraction", 0.5, 1),

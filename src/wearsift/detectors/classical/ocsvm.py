@@ -1,17 +1,14 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Positive
+from wearsift.detectors.parameters import Count, Positive, Trial
 from wearsift.kernels.distances import squared_distances
 from wearsift.kernels.jit import compiled
-from wearsift.kernels.pieces import in_pieces
+from wearsift.kernels.pieces import in_pieces, pieces
 from wearsift.kernels.simd import STRIP
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _LARGEST_MATRIX = 8192  # rows whose whole kernel matrix is held, in 256 MB; libsvm takes more
 _TOLERANCE = 1e-3  # libsvm's
@@ -42,10 +39,11 @@ class OCSVM(Detector):
     def _score(self, X: np.ndarray) -> np.ndarray:
         """One less the weighted mean kernel to the support vectors: minus the margin, rescaled."""
 
-        def similarity(rows: np.ndarray) -> np.ndarray:
-            return _weighted_sum(self._kernel(self.support_, rows), self.weights_)[: len(rows)]
+        def similarity(piece: np.ndarray) -> np.ndarray:
+            kernels = (self._kernel(self.support_, rows) for rows in pieces(piece, STRIP))
+            return np.concatenate([_weighted_sum(K, self.weights_) for K in kernels])[: len(piece)]
 
-        return 1 - in_pieces(lambda piece: np.concatenate([*map(similarity, _strips(piece))]), X)
+        return 1 - in_pieces(similarity, X)
 
     def _kernel(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
         exponents = squared_distances(points, rows, -self.gamma_)
@@ -71,7 +69,7 @@ class OCSVM(Detector):
         solved = OneClassSVM(nu=self.nu, gamma=self.gamma_, tol=_TOLERANCE).fit(X)
         return np.bincount(solved.support_, solved.dual_coef_[0], len(X))
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
             "nu": trial.suggest_float("nu", 0.01, 0.9, log=True),
@@ -91,10 +89,6 @@ def _sample(X: np.ndarray, size: Any, rng: np.random.Generator) -> np.ndarray:
     centred = X - X.mean(axis=0)
     outwards = np.argsort(np.einsum("ij,ij->i", centred, centred))
     return outwards[((np.arange(size) + rng.random(size)) * (len(X) / size)).astype(int)]
-
-
-def _strips(X: np.ndarray) -> list[np.ndarray]:
-    return [X[start : start + STRIP] for start in range(0, len(X), STRIP)]
 
 
 @compiled

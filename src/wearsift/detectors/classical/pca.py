@@ -1,14 +1,11 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Natural
-from wearsift.kernels.pieces import in_pieces
-
-if TYPE_CHECKING:
-    from optuna import Trial
+from wearsift.detectors.parameters import Natural, Trial
+from wearsift.kernels.pieces import in_pieces, pieces
 
 _ROWS_AT_ONCE = 1024
 
@@ -41,7 +38,7 @@ class PCA(Detector):
 
         return in_pieces(squared_error, X, _ROWS_AT_ONCE)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
             "n_components": trial.suggest_int("n_components", 1, max(1, width - 1), log=True),
@@ -60,8 +57,8 @@ def _principal_axes(X: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.n
         axes /= np.maximum(np.linalg.norm(axes, axis=0), np.finfo(float).tiny)
         return variances[::-1], axes[:, ::-1]
     scatter = np.zeros((X.shape[1], X.shape[1]))
-    for start in range(0, len(X), _ROWS_AT_ONCE):
-        rows = X[start : start + _ROWS_AT_ONCE] - centre
+    for piece in pieces(X, _ROWS_AT_ONCE):
+        rows = piece - centre
         scatter += rows.T @ rows
     variances, axes = np.linalg.eigh(scatter)
     return variances[::-1], axes[:, ::-1]

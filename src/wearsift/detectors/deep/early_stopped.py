@@ -1,17 +1,14 @@
 """What the deep methods share: tables or images in, and the best epoch's weights out."""
 
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Device, Natural, Positive
+from wearsift.detectors.parameters import Count, Device, Natural, Positive, Trial
 from wearsift.errors import Declined, InputError
 from wearsift.networks.training import Layout, Learner, Schedule, Subset
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _HELD_OUT = 0.1  # of the rows, when `fit` is given no validation rows
 _FEWEST_TO_SPLIT = 20
@@ -76,7 +73,7 @@ class EarlyStopped(Detector):
             raise InputError(f"{name} takes images as bytes, not {rows.shape} of {rows.dtype}")
         return rows
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["symmetric", "standard", "arcsinh"]),
             "latent": trial.suggest_int("latent", 1, min(32, max(2, width // 2)), log=True),

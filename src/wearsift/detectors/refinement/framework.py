@@ -2,17 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Device, Natural, Positive
+from wearsift.detectors.parameters import Count, Device, Natural, Positive, Trial
 from wearsift.detectors.refinement.backbone import Backbone, DenseBackbone, Member, Model
 from wearsift.errors import Declined
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class Framework(Detector):
@@ -70,7 +67,7 @@ class Framework(Detector):
     def _is_autoencoder(self) -> bool:
         return self.backbone in ("dense", "torch")
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         space: dict[str, Any] = {
             "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"])
         }

@@ -1,15 +1,12 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from wearsift.detectors.base import Training
-from wearsift.detectors.parameters import Count, NonNegative
+from wearsift.detectors.parameters import Count, NonNegative, Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class IAD(Framework):
@@ -34,7 +31,7 @@ class IAD(Framework):
             if crossed < fewest:
                 fewest, self.models_, self.weights_, self.round_ = crossed, [model], weights, number
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "sharpness": trial.suggest_float("sharpness", 0.25, 8, log=True),
             "n_iterations": trial.suggest_int("n_iterations", 2, 15),

@@ -1,16 +1,14 @@
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
+from wearsift.detectors.parameters import Trial
 from wearsift.detectors.refinement.ae import AE
 from wearsift.detectors.refinement.backbone import DenseBackbone
 from wearsift.errors import Declined
 from wearsift.networks.autoencoder import Exposure, train_compiled
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 WARM_UP = 2 / 30  # the share of the epochs without marks: the paper's 2 at our 30
 
@@ -32,7 +30,7 @@ class LOE(AE):
         optimise = partial(train_compiled, exposure=exposure)
         return replace(self._dense_backbone(width, epochs), optimise=optimise)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "anomaly_ratio": trial.suggest_float("anomaly_ratio", 0.01, 0.3, log=True),
             "soft": trial.suggest_categorical("soft", [False, True]),

@@ -1,16 +1,13 @@
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from wearsift.detectors.base import Training
-from wearsift.detectors.parameters import Count, NonNegative, Share
+from wearsift.detectors.parameters import Count, NonNegative, Share, Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
 from wearsift.errors import Declined
 from wearsift.networks.autoencoder import Autoencoder
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class RDA(Framework):
@@ -46,7 +43,7 @@ class RDA(Framework):
         self.sparse_share_ = float(sparse.mean())
         return norms
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "lambda_per_sample": trial.suggest_float("lambda_per_sample", 1e-5, 3e-3, log=True),
             "inner_iteration": trial.suggest_int("inner_iteration", 10, 40, step=5),

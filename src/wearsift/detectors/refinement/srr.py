@@ -1,15 +1,12 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Training
-from wearsift.detectors.parameters import Count
+from wearsift.detectors.parameters import Count, Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class SRR(Framework):
@@ -41,7 +38,7 @@ class SRR(Framework):
         self.kept_ = np.isin(everything, kept)
         self.models_ = self._train(X, [Member(kept)], rng)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "anomaly_ratio_percent": trial.suggest_float("anomaly_ratio_percent", 2, 20),
             "n_iterations": trial.suggest_int("n_iterations", 2, 6),

@@ -1,15 +1,13 @@
 import math
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Training
+from wearsift.detectors.parameters import Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class USDR(Framework):
@@ -58,7 +56,7 @@ class USDR(Framework):
         size = math.ceil(self.subset_fraction * n)
         return [training.rng.choice(n, size, replace=False) for _ in range(self.n_subsets)]
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "subset_fraction": trial.suggest_float("subset_fraction", 0.1, 0.5),
             "n_subsets": trial.suggest_int("n_subsets", 5, 50),

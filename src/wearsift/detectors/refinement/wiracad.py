@@ -1,16 +1,13 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 from scipy.stats import rankdata
 
 from wearsift.detectors.base import Training
-from wearsift.detectors.parameters import Count
+from wearsift.detectors.parameters import Count, Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class WIRACAD(Framework):
@@ -41,7 +38,7 @@ class WIRACAD(Framework):
         self.weights_ = weights
         return residuals
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {
             "weight_learning_rate": trial.suggest_float(
                 "weight_learning_rate", 5e-3, 0.5, log=True

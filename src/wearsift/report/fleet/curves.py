@@ -49,7 +49,7 @@ def curves(
         own = (spans[events_of.get(asset.asset, [])] - first) / (last - first)
         yield Curve(
             asset,
-            _thinned(x, y),
+            _decimated(x, y),
             level,
             _merged(own[own[:, 1] >= 0].clip(0, 1)),
             _time_ticks(first, last, dated),
@@ -91,7 +91,7 @@ def _heights(scores: np.ndarray, threshold: float) -> tuple[np.ndarray, float, T
     return (np.arcsinh(scores / unit) - low) / span, level, ticks
 
 
-def _thinned(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _decimated(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     if len(x) > 2 * BUCKETS:
         buckets = pd.Series(y).groupby((x * BUCKETS).astype(int))
         kept = np.unique([0, *buckets.idxmin(), *buckets.idxmax(), len(x) - 1])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wearsift.report.colours import ANOMALOUS, INK, MUTED
 from wearsift.report.fleet.curves import curves, moment
-from wearsift.report.html import Cell, Listing, render
+from wearsift.report.html import Entry, Listing, render
 from wearsift.report.words import MISSING, count, listing, number, shorten, significant
 from wearsift.storage.atomic import atomic
 
@@ -61,14 +61,12 @@ def plot_fleet(
     threshold: float,
 ) -> None:
     """A panel for each of the worst assets. The path's ending chooses PNG, SVG or PDF."""
-    from wearsift.report.study.canvas import (  # slow to import, and the page needs none
-        panels,
-        styled,
-    )
+    from wearsift.report.canvas import panels, styled  # slow to import, and the page needs none
 
     shown = list(curves(scores, events, fleet.head(MOST_PANELS), threshold))
     title = _lead((fleet["status"] == "alarm").sum(), len(fleet))
-    title += f" The worst {len(shown)} are shown." * (len(shown) < len(fleet))
+    if len(shown) < len(fleet):
+        title += f" The worst {len(shown)} are shown."
     with styled(), atomic(path) as scratch:
         figure, axes = panels(max(len(shown), 1), 2, 1.15 if len(shown) > 2 else 2.2, title=title)
         for ax, curve in zip(axes, shown, strict=False):
@@ -116,27 +114,27 @@ def _state(asset: Any) -> str:
     return f"No alarm. {health}"
 
 
-def _asset_cell(name: str, rank: int | None) -> Cell:
+def _asset_cell(name: str, rank: int | None) -> Entry:
     has_curve = rank is not None and rank <= MOST_CURVES
-    return Cell(_name(name), link=f"asset-{rank}" * has_curve, style="prose")
+    return Entry(_name(name), link=f"asset-{rank}" if has_curve else "", style="prose")
 
 
-def _time_cell(time: Any) -> Cell:
+def _time_cell(time: Any) -> Entry:
     order = time.timestamp() if isinstance(time, pd.Timestamp) else time
-    return Cell(moment(time) or MISSING, order)
+    return Entry(moment(time) or MISSING, order)
 
 
 def _ranking(fleet: pd.DataFrame) -> Listing:
     rows = [
         [
-            Cell(str(rank), rank),
+            Entry(str(rank), rank),
             _asset_cell(row.asset, rank),
-            Cell(row.status, style="alarm" * (row.status == "alarm")),
-            Cell(number(row.health, 0), row.health),
-            Cell(significant(row.score), row.score),
-            Cell(f"{row.events:,}", row.events),
+            Entry(row.status, style="alarm" if row.status == "alarm" else ""),
+            Entry(number(row.health, 0), row.health),
+            Entry(significant(row.score), row.score),
+            Entry(f"{row.events:,}", row.events),
             _time_cell(row.since),
-            Cell(row.sensors, style="prose"),
+            Entry(row.sensors, style="prose"),
             _time_cell(row.last_time),
         ]
         for rank, row in enumerate(fleet.itertuples(), 1)
@@ -161,13 +159,14 @@ def _events(events: pd.DataFrame, fleet: pd.DataFrame) -> Listing:
         [
             _asset_cell(row.asset, ranks.get(row.asset)),
             _time_cell(row.start),
-            Cell("ongoing", 1e300, style="alarm") if row.ongoing else _time_cell(row.end),
-            Cell(f"{row.rows:,}", row.rows),
-            Cell(significant(row.peak), row.peak),
-            Cell(row.sensors, style="prose"),
+            Entry("ongoing", 1e300, style="alarm") if row.ongoing else _time_cell(row.end),
+            Entry(f"{row.rows:,}", row.rows),
+            Entry(significant(row.peak), row.peak),
+            Entry(row.sensors, style="prose"),
         ]
         for row in events.head(MOST_EVENTS).itertuples()
     ]
     note = "Ongoing events first, then by peak score."
-    note += f" The first {len(rows):,} of {len(events):,} are shown." * (len(rows) < len(events))
+    if len(rows) < len(events):
+        note += f" The first {len(rows):,} of {len(events):,} are shown."
     return Listing(["Asset", "Start", "End", "Rows", "Peak", "Sensors"], rows, [3, 4], note=note)

@@ -47,7 +47,7 @@ def overall(tables: Tables) -> Finding | None:
     if len(answers) < 2 or len(tables.methods) < 2:
         return None
     safe = _never_behind(tables)
-    winner = answers["best"][0] * (answers["best"].nunique() == 1)
+    winner = answers["best"][0] if answers["best"].nunique() == 1 else ""
     if (answers["verdict"] == "nothing beats chance").all():
         lead = "Nothing beats chance on any dataset."
     elif winner:
@@ -96,7 +96,7 @@ def _rank_sentence(tables: Tables) -> str:
         return ""
     first = ranks.iloc[0]
     leaders = ranks["method"][ranks["mean_rank"] == first["mean_rank"]]
-    grouped = " (a group counts once)" * (not tables["datasets"]["group"].is_unique)
+    grouped = "" if tables["datasets"]["group"].is_unique else " (a group counts once)"
     sentence = (
         f"Over {first['groups']} datasets{grouped}, {listing(leaders)} "
         f"{'has' if len(leaders) == 1 else 'share'} the best mean rank, "
@@ -119,11 +119,10 @@ def _finding(tables: Tables, answer: Any) -> Finding:
         return Finding(subject, "No result.", "The reasons are listed at the end of this page.")
     board = board_of(tables, answer).query("headline").set_index("method")
     board = board.sort_values("value", ascending=False, kind="stable")
-    interval = f"95% interval {number(answer.low)} to {number(answer.high)}; "
-    score = (
-        f"{METRICS[answer.metric]} {number(answer.value)} "
-        f"({interval * pd.notna(answer.low)}chance {number(answer.chance, 2)})"
-    )
+    context = f"chance {number(answer.chance, 2)}"
+    if pd.notna(answer.low):
+        context = f"95% interval {number(answer.low)} to {number(answer.high)}; {context}"
+    score = f"{METRICS[answer.metric]} {number(answer.value)} ({context})"
     units, alone = count(answer.units, answer.unit), board["value"].count() == 1
     highest = f"{answer.best} scores {'' if alone else 'highest, with '}{score}."
     needed = "five anomalies and five normal rows" if answer.unit == "row" else "five"

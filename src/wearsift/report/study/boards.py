@@ -5,8 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from wearsift.report.colours import palette
-from wearsift.report.html import Cell, Listing
+from wearsift.report.html import Entry, Listing
 from wearsift.report.study.answer import board_of, board_title
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import ALPHA, METRICS, MISSING, count, listing, number, significant
@@ -21,22 +20,27 @@ def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
             continue
         board = board_of(tables, answer)
         lead = board[board["headline"]].sort_values("value", ascending=False, kind="stable")
-        by_metric = {name: rows.set_index("method") for name, rows in board.groupby("metric")}
+        by_metric = by_method(board, "metric")
         methods = lead["method"].tolist()
         extra = _events(tables, methods, by_metric) or _agreement(tables, methods, answer.dataset)
         yield _main(tables, answer, lead, by_metric), extra
 
 
-def method_cell(tables: Tables, method: str, mark: str = "") -> Cell:
-    informed = tables["methods"]["informed"][tables.methods.index(method)]
-    colour = palette(tables.methods)[method]
-    style = "name" + " prose" * (len(method) > 24)
-    return Cell(method + mark, small="uses labels" * bool(informed), colour=colour, style=style)
+def method_cell(tables: Tables, method: str, mark: str = "") -> Entry:
+    small = "uses labels" if tables["methods"]["informed"][tables.methods.index(method)] else ""
+    style = "name prose" if len(method) > 24 else "name"
+    return Entry(method + mark, small=small, colour=tables.colours[method], style=style)
 
 
-def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Cell:
+def by_method(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
+    """The rows for each of a column's values, indexed by method."""
+    groups = table.groupby(column, sort=False) if len(table) else ()
+    return {value: rows.set_index("method") for value, rows in groups}
+
+
+def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Entry:
     ends = (number(end, min(digits, 2 if high - low > 0.015 else 3), sign) for end in (low, high))
-    return Cell(number(value, digits, sign), value, " to ".join(ends) * pd.notna(low))
+    return Entry(number(value, digits, sign), value, " to ".join(ends) if pd.notna(low) else "")
 
 
 def _main(
@@ -44,12 +48,7 @@ def _main(
 ) -> Listing:
     others = [m for m in METRICS if m in by_metric and m not in (answer.metric, *_EVENT_DIGITS)]
     key = {"dataset": answer.dataset, "contamination": answer.contamination}
-    differences = tables.where("differences", metric=answer.metric, **key)
-    gaps = (
-        {name: rows.set_index("method") for name, rows in differences.groupby("against")}
-        if len(differences)
-        else {}
-    )
+    gaps = by_method(tables.where("differences", metric=answer.metric, **key), "against")
     if answer.best == "ae":
         gaps.pop("ae", None)
     against = [name for name in ("best", "ae") if name in gaps]
@@ -62,15 +61,15 @@ def _main(
         ends = pd.Series([row.low, row.value, row.high, row.chance]).fillna(row.value)
         bar = tuple((ends - floor) / (1 - floor)) if pd.notna(row.value) else ()
         time = seconds["seconds"].get(row.method, float("nan"))
-        name = method_cell(tables, row.method, " †" * (not row.complete and bool(bar)))
+        name = method_cell(tables, row.method, " †" if bar and not row.complete else "")
         rows.append(
             [
                 name,
-                _standing(row, compared, bar) if len(lead) > 1 else Cell("", bar=bar),
+                _standing(row, compared, bar) if len(lead) > 1 else Entry("", bar=bar),
                 score,
                 *(_gap(gaps[reference], row.method) for reference in against),
                 *(_score(by_metric[metric], row.method) for metric in others),
-                Cell(significant(time), time),
+                Entry(significant(time), time),
             ]
         )
         rows[-1][1].colour = name.colour
@@ -82,27 +81,29 @@ def _main(
     return Listing(header, rows, range(2, len(header)), board_title(tables, answer), note, footer)
 
 
-def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Cell:
-    text = row.standing if compared or not bar else "highest" * (row.standing == "best")
+def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Entry:
+    text = row.standing
+    if bar and not compared:
+        text = "highest" if row.standing == "best" else ""
     if row.p_chance >= ALPHA:
-        text = ", ".join(filter(None, [text * compared, "could be chance"]))
+        text = f"{text}, could be chance" if compared and text else "could be chance"
     strong = compared and row.standing in ("best", "tied") and row.p_chance < ALPHA
-    return Cell(text, row.value, style="standing" + " strong" * strong, bar=bar)
+    return Entry(text, row.value, style="standing strong" if strong else "standing", bar=bar)
 
 
-def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Cell:
+def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Entry:
     if method not in board.index:
-        return Cell(MISSING)
+        return Entry(MISSING)
     row = board.loc[method]
     return estimate_cell(row["value"], row["low"], row["high"], digits)
 
 
-def _gap(gaps: pd.DataFrame, method: str) -> Cell:
+def _gap(gaps: pd.DataFrame, method: str) -> Entry:
     if method not in gaps.index:
-        return Cell("", 0) if method == gaps["reference"].iloc[0] else Cell(MISSING)
+        return Entry("", 0) if method == gaps["reference"].iloc[0] else Entry(MISSING)
     row = gaps.loc[method]
     cell = estimate_cell(row["difference"], row["low"], row["high"], sign="+")
-    cell.style = "strong" * bool(row["p_adjusted"] < ALPHA)
+    cell.style = "strong" if row["p_adjusted"] < ALPHA else ""
     return cell
 
 
@@ -156,7 +157,7 @@ def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | No
     for method in filter(values.index.__contains__, methods):
         found = [values.loc[method, metric] for metric in metrics]
         cells = [
-            Cell(number(f["value"]), f["value"], f["reason"] or f"chance {number(f['chance'], 2)}")
+            Entry(number(f["value"]), f["value"], f["reason"] or f"chance {number(f['chance'], 2)}")
             for f in found
         ]
         rows.append([method_cell(tables, method), *cells])

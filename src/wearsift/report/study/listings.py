@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
-from wearsift.report.html import Cell, Listing
-from wearsift.report.study.boards import estimate_cell, method_cell
+from wearsift.report.html import Entry, Listing
+from wearsift.report.study.boards import by_method, estimate_cell, method_cell
 from wearsift.report.study.tables import Tables
-from wearsift.report.study.typeset import Sheet
+from wearsift.report.study.typeset import PaperTable
 from wearsift.report.words import (
     ALPHA,
     DESCRIPTORS,
@@ -24,13 +24,13 @@ from wearsift.report.words import (
 )
 
 
-def from_sheet(sheet: Sheet) -> Listing:
-    def cell(row: int, column: int, text: str) -> Cell:
+def from_paper_table(table: PaperTable) -> Listing:
+    def cell(row: int, column: int, text: str) -> Entry:
         figure = pd.to_numeric(text.partition(" ")[0].replace("−", "-").rstrip("%†"), "coerce")
-        return Cell(text, figure, style="strong" * ((row, column) in sheet.bold))
+        return Entry(text, figure, style="strong" if (row, column) in table.bold else "")
 
-    rows = [[cell(i, j, text) for j, text in enumerate(row)] for i, row in enumerate(sheet.rows)]
-    return Listing(sheet.header, rows, range(sheet.labels, len(sheet.header)), note=sheet.caption)
+    rows = [[cell(i, j, text) for j, text in enumerate(row)] for i, row in enumerate(table.rows)]
+    return Listing(table.header, rows, range(table.labels, len(table.header)), note=table.caption)
 
 
 def robustness(tables: Tables, dataset: str) -> Listing | None:
@@ -44,15 +44,15 @@ def robustness(tables: Tables, dataset: str) -> Listing | None:
         points = [end.set_index("method").loc[row.method] for end in ends]
         never = MISSING if row.reason else f"not by {percent(row.highest_contamination)}"
         lost = row.quarter_lost_at
-        basis = row.relative_to * (found["relative_to"].nunique() > 1)
+        basis = row.relative_to if found["relative_to"].nunique() > 1 else ""
         rows.append(
             [
                 method_cell(tables, row.method),
                 *(estimate_cell(point["value"], point["low"], point["high"]) for point in points),
-                Cell(number(row.robustness, 2), row.robustness, row.reason or basis),
-                Cell(percent(lost), lost)
+                Entry(number(row.robustness, 2), row.robustness, row.reason or basis),
+                Entry(percent(lost), lost)
                 if pd.notna(lost)
-                else Cell(never, None if row.reason else 1),
+                else Entry(never, None if row.reason else 1),
             ]
         )
     header = ["Method", *(f"AUPRC at {percent(end['contamination'].median())}" for end in ends)]
@@ -73,18 +73,15 @@ def robustness(tables: Tables, dataset: str) -> Listing | None:
 
 
 def correlations(tables: Tables) -> Iterator[Listing]:
-    for dataset in tables.datasets:
-        tests = tables.where("correlations", dataset=dataset)
-        if tests.empty:
-            continue
+    for _, tests in tables.by_dataset("correlations"):
         rows = []
         for (response, descriptor), pair in tests.groupby(["response", "descriptor"], sort=False):
             split = "by blocks and events" if response == "slope_blocks" else "standard"
-            rows.append([Cell(DESCRIPTORS[descriptor]), Cell(split)])
+            rows.append([Entry(DESCRIPTORS[descriptor]), Entry(split)])
             for test in pair.itertuples():
                 cell = estimate_cell(test.r, test.low, test.high, 2)
                 cell.small = "; ".join(filter(None, [cell.small, p_value(test.p)]))
-                cell.style = "strong" * (test.p_adjusted < ALPHA)
+                cell.style = "strong" if test.p_adjusted < ALPHA else ""
                 rows[-1].append(cell)
         clear = (tests["p_adjusted"] < ALPHA).any()
         note = (
@@ -101,13 +98,13 @@ def descriptors(tables: Tables, most: int = 200) -> Listing | None:
         return None
     rows = [
         [
-            Cell(tables.label(row.dataset)),
-            Cell(row.asset or "all rows", small=row.reason),
-            *(Cell(number(value, 2), value) for value in (row.nc, row.proximity, row.slope)),
+            Entry(tables.label(row.dataset)),
+            Entry(row.asset or "all rows", small=row.reason),
+            *(Entry(number(value, 2), value) for value in (row.nc, row.proximity, row.slope)),
         ]
         for row in found.groupby("dataset").head(most).itertuples()
     ]
-    note = f"The first {most} assets of a dataset are shown." * (len(rows) < len(found))
+    note = f"The first {most} assets of a dataset are shown." if len(rows) < len(found) else ""
     header = ["Dataset", "Asset", "NC", "Proximity", "Slope"]
     return Listing(header, rows, [2, 3, 4], "NC, proximity and slope of each asset", note)
 
@@ -116,21 +113,15 @@ def tuning_gains(tables: Tables) -> Listing | None:
     if tables["tuning_gain"].empty:
         return None
     gains = tables["tuning_gain"].merge(tables["answers"][["dataset", "metric"]])
-    by_dataset = {
-        name: rows.set_index("method") for name, rows in gains.groupby("dataset", sort=False)
-    }
+    by_dataset = by_method(gains, "dataset")
 
-    def cell(found: pd.DataFrame, method: str) -> Cell:
+    def cell(found: pd.DataFrame, method: str) -> Entry:
         if method not in found.index:
-            return Cell(MISSING)
+            return Entry(MISSING)
         row = found.loc[method]
         change = f"{number(row['default'], 2)} → {number(row['tuned'], 2)}"
-        return Cell(
-            number(row["gain"], 3, "+"),
-            row["gain"],
-            change,
-            "strong" * bool(row["p_adjusted"] < ALPHA),
-        )
+        style = "strong" if row["p_adjusted"] < ALPHA else ""
+        return Entry(number(row["gain"], 3, "+"), row["gain"], change, style)
 
     rows = [
         [method_cell(tables, method), *(cell(found, method) for found in by_dataset.values())]
@@ -150,10 +141,10 @@ def selected_settings(tables: Tables) -> Listing | None:
         return None
     rows = [
         [
-            Cell(tables.label(row.dataset)),
+            Entry(tables.label(row.dataset)),
             method_cell(tables, row.method),
-            Cell(str(row.fold), row.fold),
-            Cell(_settings(json.loads(row.params)), small=row.note, style="prose"),
+            Entry(str(row.fold), row.fold),
+            Entry(_settings(json.loads(row.params)), small=row.note, style="prose"),
         ]
         for row in tables["tuning_selected"].itertuples()
     ]
@@ -165,9 +156,9 @@ def selected_settings(tables: Tables) -> Listing | None:
 def data_sources(tables: Tables) -> Listing:
     rows = [
         [
-            Cell(tables.label(row.dataset), small=row.partial, style="prose"),
-            *(Cell(f"{n:,}" if n else MISSING, n) for n in (row.rows, row.columns, row.assets)),
-            Cell(
+            Entry(tables.label(row.dataset), small=row.partial, style="prose"),
+            *(Entry(f"{n:,}" if n else MISSING, n) for n in (row.rows, row.columns, row.assets)),
+            Entry(
                 row.credit or MISSING,
                 small=row.checksum and f"checksum {row.checksum}",
                 style="prose",
@@ -186,14 +177,14 @@ def problems(tables: Tables) -> Listing | None:
         ["dataset", "status", "reason"], sort=False
     ):
         metrics = dict.fromkeys(" ".join(cases["metrics"].unique()).split())
-        which = listing(METRICS[metric] for metric in metrics) * (status == "undefined")
+        which = listing(METRICS[metric] for metric in metrics) if status == "undefined" else ""
         assets = listing(filter(None, cases["asset"].unique()), 50)
         rows.append(
             [
-                Cell(tables.label(dataset), small=assets, style="prose"),
-                Cell(listing(cases["method"].unique()), style="prose"),
-                Cell(f"{status}: {reason}", small=which, style="prose"),
-                Cell(f"{len(cases):,}", len(cases)),
+                Entry(tables.label(dataset), small=assets, style="prose"),
+                Entry(listing(cases["method"].unique()), style="prose"),
+                Entry(f"{status}: {reason}", small=which, style="prose"),
+                Entry(f"{len(cases):,}", len(cases)),
             ]
         )
     note = (

@@ -9,7 +9,6 @@ from typing import Any
 
 import yaml
 
-from wearsift.report.colours import palette
 from wearsift.report.html import render
 from wearsift.report.study import answer, boards, listings, paper
 from wearsift.report.study.tables import Tables
@@ -44,7 +43,7 @@ def write_report(results: Path) -> None:
         marked={
             kind: rows["dataset"].tolist() for kind, rows in tables["datasets"].groupby("data")
         },
-        colours=palette(tables.methods),
+        colours=tables.colours,
         method_names=re.compile(rf"(?<![\w-])({names})(?![\w-])"),
         overall=answer.overall(tables),
         findings=answer.findings(tables),
@@ -54,8 +53,8 @@ def write_report(results: Path) -> None:
         sweeps=[sweep for sweep in sweeps if sweep["table"] or sweep["figures"]],
         correlations=list(listings.correlations(tables)),
         descriptors=listings.descriptors(tables),
-        holdout=list(map(listings.from_sheet, paper.holdout_sheets(tables))),
-        ablations=list(map(listings.from_sheet, paper.ablation_sheets(tables))),
+        holdout=list(map(listings.from_paper_table, paper.holdout_tables(tables))),
+        ablations=list(map(listings.from_paper_table, paper.ablation_tables(tables))),
         gains=listings.tuning_gains(tables),
         selected=listings.selected_settings(tables),
         sources=listings.data_sources(tables),

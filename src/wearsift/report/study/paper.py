@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from wearsift.report.study.tables import Tables
-from wearsift.report.study.typeset import Sheet
+from wearsift.report.study.typeset import PaperTable
 from wearsift.report.words import (
     METRICS,
     MISSING,
@@ -27,13 +27,13 @@ _INCOMPLETE = "†"
 
 def write_paper_tables(tables: Tables, folder: Path) -> None:
     folder.mkdir()
-    for sheets in (benchmark_sheets, contamination_sheets, holdout_sheets, ablation_sheets):
-        for sheet in sheets(tables):
-            sheet.write(folder)
+    for kind in (benchmark_tables, contamination_tables, holdout_tables, ablation_tables):
+        for table in kind(tables):
+            table.write(folder)
 
 
-def benchmark_sheets(tables: Tables) -> Iterator[Sheet]:
-    """Tables 4 to 7 of paper 1: one per dataset, and one per metric for a group of datasets."""
+def benchmark_tables(tables: Tables) -> Iterator[PaperTable]:
+    """The PHM benchmark's Tables 4 to 7: one per dataset, or per metric for a group of them."""
     about = tables["datasets"].query("task != 'holdout'")
     for (group, task), members in about.groupby(["group", "task"], sort=False):
         names, metrics = members["dataset"].tolist(), _BENCHMARK_METRICS[task]
@@ -44,8 +44,10 @@ def benchmark_sheets(tables: Tables) -> Iterator[Sheet]:
                 yield _benchmark(tables, file_stem("benchmark", group, metric), names, (metric,))
 
 
-def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: tuple[str, ...]) -> Sheet:
-    sheet = Sheet(name, "", ["Method"], [[method] for method in [*tables.methods, "chance"]])
+def _benchmark(
+    tables: Tables, name: str, datasets: list[str], metrics: tuple[str, ...]
+) -> PaperTable:
+    table = PaperTable(name, "", ["Method"], [[method] for method in [*tables.methods, "chance"]])
     for dataset in datasets:
         for metric in metrics:
             board = tables.where("leaderboard", dataset=dataset, metric=metric)
@@ -53,31 +55,28 @@ def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: tuple[st
             cells = [*_mean_cells(board, 1, 3), number(board["chance"].median())]
             best = (board["standing"] == "best").tolist()
             title = METRICS[metric] if len(datasets) == 1 else tables.label(dataset)
-            _add_column(sheet, title, cells, best)
+            _add_column(table, title, cells, best)
     times = tables["runtime_by_dataset"]
     times = times[times["dataset"].isin(datasets)].groupby("method")[["seconds", "sd"]].mean()
     cells = [
-        significant(seconds) + f" ± {significant(sd, 2)}" * (pd.notna(sd) and len(datasets) == 1)
+        _plus_minus(significant(seconds), significant(sd, 2) if len(datasets) == 1 else MISSING)
         for seconds, sd in times.reindex(tables.methods).to_numpy()
     ]
-    _add_column(sheet, "Runtime (s)", [*cells, MISSING])
+    _add_column(table, "Runtime (s)", [*cells, MISSING])
     about = tables.where("datasets", dataset=datasets[0]).iloc[0]
     models = "one model per asset" if about["models"] == "per asset" else "one pooled model"
     across = f"assets ({models})" if about["assets"] else "folds"
     subject = tables.label(datasets[0]) if len(datasets) == 1 else METRICS[metrics[0]]
-    sheet.caption = f"{subject}: mean ± standard deviation across {across}."
+    table.caption = f"{subject}: mean ± standard deviation across {across}."
     informed = tables.where("methods", informed=True)["method"]
     if len(informed):
-        sheet.caption += f" Shown some fault labels: {', '.join(informed)}."
-    return _explain_marks(sheet)
+        table.caption += f" Shown some fault labels: {', '.join(informed)}."
+    return _explain_marks(table)
 
 
-def contamination_sheets(tables: Tables) -> Iterator[Sheet]:
-    """Tables 8 and 9 of paper 1."""
-    for dataset in tables.datasets:
-        curves = tables.where("curves", dataset=dataset, metric="auprc", control="")
-        if curves.empty:
-            continue
+def contamination_tables(tables: Tables) -> Iterator[PaperTable]:
+    """The PHM benchmark's Tables 8 and 9."""
+    for dataset, curves in tables.by_dataset("curves", metric="auprc", control=""):
         steps = curves.groupby("keep")[["contamination", "chance"]].median().iloc[::-1]
         start = steps.iloc[0]
         caption = (
@@ -86,19 +85,21 @@ def contamination_sheets(tables: Tables) -> Iterator[Sheet]:
             "higher ratios."
         )
         rows = [[method] for method in tables.methods]
-        sheet = Sheet(file_stem("contamination", dataset), caption, ["Method"], rows)
+        table = PaperTable(file_stem("contamination", dataset), caption, ["Method"], rows)
         for keep, ratio in steps["contamination"].items():
             step = curves[curves["keep"] == keep].set_index("method").reindex(tables.methods)
             if keep == steps.index[0]:
-                _add_column(sheet, f"AUPRC at {percent(ratio)}", list(map(number, step["value"])))
+                _add_column(table, f"AUPRC at {percent(ratio)}", list(map(number, step["value"])))
             else:
-                cells = [number(100 * c, 1, "+") + "%" * pd.notna(c) for c in step["change"]]
-                _add_column(sheet, percent(ratio), cells)
-        yield sheet
+                cells = [
+                    MISSING if pd.isna(c) else f"{number(100 * c, 1, '+')}%" for c in step["change"]
+                ]
+                _add_column(table, percent(ratio), cells)
+        yield table
 
 
-def holdout_sheets(tables: Tables) -> Iterator[Sheet]:
-    """Tables 7 and 8 of paper 2."""
+def holdout_tables(tables: Tables) -> Iterator[PaperTable]:
+    """The Lipschitz study's Tables 7 and 8."""
     for metric in HOLDOUT_METRICS if len(tables["holdout_summary"]) else ():
         summary = tables.where("holdout_summary", metric=metric)
         if len(tables["grid"]):
@@ -112,16 +113,18 @@ def holdout_sheets(tables: Tables) -> Iterator[Sheet]:
             f"{METRICS[metric]} in %: mean ± standard deviation over replications, by the share "
             "of anomalies in the training rows. The highest mean at each share is bold."
         )
-        sheet = Sheet(file_stem("holdout", metric), caption, ["Dataset", "Normal class"], rows, 2)
+        table = PaperTable(
+            file_stem("holdout", metric), caption, ["Dataset", "Normal class"], rows, 2
+        )
         for level, at_level in summary.groupby("contamination"):
             top = at_level.groupby(level=[0, 1])["value"].max().reindex(keys)
             for method, cells in at_level.groupby("method", sort=False):
                 cells = cells.reindex(keys)
                 title = f"{method}, {percent(level) if level else 'clean'}"
-                _add_column(sheet, title, _mean_cells(cells, 100, 2), list(cells["value"] == top))
+                _add_column(table, title, _mean_cells(cells, 100, 2), list(cells["value"] == top))
         chance = summary.groupby(level=[0, 1])["chance"].mean().reindex(keys)
-        _add_column(sheet, "Chance", [number(100 * value, 2) for value in chance])
-        yield _explain_marks(sheet)
+        _add_column(table, "Chance", [number(100 * value, 2) for value in chance])
+        yield _explain_marks(table)
 
 
 def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFrame]]:
@@ -149,8 +152,8 @@ def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFram
             yield file_stem("ablation", dataset, base, *ratio, metric), title, names, cells
 
 
-def ablation_sheets(tables: Tables) -> Iterator[Sheet]:
-    """Tables 5 and 6 of paper 2."""
+def ablation_tables(tables: Tables) -> Iterator[PaperTable]:
+    """The Lipschitz study's Tables 5 and 6."""
     for name, title, parameters, cells in ablations(tables):
         caption = (
             f"{title}: mean ± standard deviation. "
@@ -160,32 +163,35 @@ def ablation_sheets(tables: Tables) -> Iterator[Sheet]:
         columns = cells.groupby(level=-1, observed=True)
         first = next(iter(columns))[1]
         rows = [list(key[:-1]) for key in first.index] if down else [[]]
-        sheet = Sheet(name, caption, down.copy(), rows, len(down))
+        table = PaperTable(name, caption, down.copy(), rows, len(down))
         for setting, column in columns:
             best = list(column["standing"] == "best")
-            _add_column(sheet, f"{across} = {setting}", _mean_cells(column, 100, 1), best)
-        yield _explain_marks(sheet)
+            _add_column(table, f"{across} = {setting}", _mean_cells(column, 100, 1), best)
+        yield _explain_marks(table)
 
 
 def _mean_cells(rows: pd.DataFrame, scale: float, digits: int) -> list[str]:
-    return [
-        MISSING
-        if pd.isna(value)
-        else number(scale * value, digits)
-        + f" ± {number(scale * sd, digits)}" * pd.notna(sd)
-        + _INCOMPLETE * (not complete)
-        for value, sd, complete in zip(rows["value"], rows["sd"], rows["complete"], strict=True)
-    ]
+    cells = []
+    for value, sd, complete in zip(rows["value"], rows["sd"], rows["complete"], strict=True):
+        text = _plus_minus(number(scale * value, digits), number(scale * sd, digits))
+        cells.append(text if complete or text == MISSING else text + _INCOMPLETE)
+    return cells
 
 
-def _add_column(sheet: Sheet, title: str, cells: list[str], best: list[bool] | None = None) -> None:
-    sheet.bold |= {(row, len(sheet.header)) for row, is_best in enumerate(best or []) if is_best}
-    sheet.header.append(title)
-    for row, cell in zip(sheet.rows, cells, strict=True):
+def _plus_minus(mean: str, sd: str) -> str:
+    return mean if MISSING in (mean, sd) else f"{mean} ± {sd}"
+
+
+def _add_column(
+    table: PaperTable, title: str, cells: list[str], best: list[bool] | None = None
+) -> None:
+    table.bold |= {(row, len(table.header)) for row, is_best in enumerate(best or []) if is_best}
+    table.header.append(title)
+    for row, cell in zip(table.rows, cells, strict=True):
         row.append(cell)
 
 
-def _explain_marks(sheet: Sheet) -> Sheet:
-    if any(cell.endswith(_INCOMPLETE) for row in sheet.rows for cell in row[sheet.labels :]):
-        sheet.caption += f" {_INCOMPLETE} Some runs or assets have no score, and are left out."
-    return sheet
+def _explain_marks(table: PaperTable) -> PaperTable:
+    if any(cell.endswith(_INCOMPLETE) for row in table.rows for cell in row[table.labels :]):
+        table.caption += f" {_INCOMPLETE} Some runs or assets have no score, and are left out."
+    return table

@@ -1,6 +1,7 @@
 """The tables folder of a study: all that figures and pages know."""
 
 import json
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from wearsift.errors import InputError
+from wearsift.report.colours import markers, palette
 from wearsift.storage.spreadsheet import from_text, safe_frame
 
 # Read as text whatever they hold: an asset may be called 007, and a dataset NA.
@@ -46,6 +48,12 @@ class Tables:
             table = table[table[column].isna() if pd.isna(value) else table[column] == value]
         return table
 
+    def by_dataset(self, name: str, **equal: Any) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Each dataset that has such rows, with them."""
+        for dataset in self.datasets:
+            if len(rows := self.where(name, dataset=dataset, **equal)):
+                yield dataset, rows
+
     @cached_property
     def study(self) -> dict[str, Any]:
         return json.loads((self.folder / "study.json").read_bytes())
@@ -57,6 +65,13 @@ class Tables:
     @cached_property
     def methods(self) -> list[str]:
         return self["methods"]["method"].tolist()
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        return palette(self.methods)
+
+    def line_style(self, method: str) -> dict[str, Any]:
+        return {"color": self.colours[method], "marker": markers(self.methods)[method]}
 
     def label(self, dataset: str) -> str:
         """A dataset's name as it is shown: always marked if it is partial or simulated."""

@@ -1,6 +1,7 @@
 """A finished table of text cells, as CSV, Markdown and LaTeX."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,7 +27,7 @@ _LATEX = str.maketrans(
 
 
 @dataclass
-class Sheet:
+class PaperTable:
     name: str  # the file name, less its ending
     caption: str
     header: list[str]
@@ -42,28 +43,14 @@ class Sheet:
 
     def markdown(self) -> str:
         rule = ["---"] * self.labels + ["--:"] * (len(self.header) - self.labels)
-        rows = [
-            [
-                f"**{_markdown(c)}**" if (i, j) in self.bold else _markdown(c)
-                for j, c in enumerate(r)
-            ]
-            for i, r in enumerate(self.rows)
-        ]
-        lines = [
-            f"| {' | '.join(row)} |" for row in [list(map(_markdown, self.header)), rule, *rows]
-        ]
+        header, *body = self._escaped(_markdown, "**{}**")
+        lines = [f"| {' | '.join(row)} |" for row in [header, rule, *body]]
         return "\n".join([_markdown(self.caption), "", *lines, ""])
 
     def latex(self) -> str:
         """A float that needs `booktabs` and `graphicx`. It shrinks to fit the text width."""
-        rows = [
-            [
-                rf"\textbf{{{latex(c)}}}" if (i, j) in self.bold else latex(c)
-                for j, c in enumerate(r)
-            ]
-            for i, r in enumerate(self.rows)
-        ]
-        header, *body = (" & ".join(row) + r" \\" for row in [list(map(latex, self.header)), *rows])
+        rows = self._escaped(latex, r"\textbf{{{}}}")
+        header, *body = (" & ".join(row) + r" \\" for row in rows)
         alignment = "l" * self.labels + "r" * (len(self.header) - self.labels)
         lines = [
             r"\begin{table}",
@@ -77,6 +64,13 @@ class Sheet:
             r"\end{table}",
         ]
         return "\n".join([*lines, ""])
+
+    def _escaped(self, escape: Callable[[str], str], bold: str) -> list[list[str]]:
+        """The header and the rows, with the best cells put into the template `bold`."""
+        header, *rows = (list(map(escape, row)) for row in [self.header, *self.rows])
+        for i, j in self.bold:
+            rows[i][j] = bold.format(rows[i][j])
+        return [header, *rows]
 
 
 def latex(text: str) -> str:

@@ -1,6 +1,6 @@
 """Deep support vector data description."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -8,12 +8,9 @@ from pydantic import Field
 from wearsift.detectors.deep.deep_svdd.compiled import CompiledSVDD
 from wearsift.detectors.deep.deep_svdd.loss import Sphere
 from wearsift.detectors.deep.early_stopped import EarlyStopped, dense_sizes
-from wearsift.detectors.parameters import NonNegative
+from wearsift.detectors.parameters import NonNegative, Trial
 from wearsift.networks.compiled import dense_output, in_float64
 from wearsift.networks.training import Layout, Learner, Subset
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 
 class DeepSVDD(EarlyStopped):
@@ -61,7 +58,7 @@ class DeepSVDD(EarlyStopped):
         network = SVDDNetwork.restored(self.layout_, weights, self.device)
         return network.map(network.scores, X)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         space = super().search_space(trial, width) | {
             "weight_decay": trial.suggest_float("weight_decay", 1e-7, 1e-2, log=True),
             "objective": trial.suggest_categorical("objective", ["one-class", "soft-boundary"]),

@@ -10,7 +10,6 @@ import numpy as np
 
 from wearsift.detectors.deep.lcae.loss import KERNEL_SCALES, SQUARED_FLOOR, Terms
 from wearsift.kernels import layers
-from wearsift.kernels.distances import four_distances
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, RELU, activations
 from wearsift.kernels.simd import LANES, STRIP, load, splat, store
@@ -125,11 +124,22 @@ def _squared_error(x: np.ndarray, y: np.ndarray, shares: np.ndarray, dy: np.ndar
 @layers.inner
 def _squared_distances(u: np.ndarray, v: np.ndarray, pairs: np.ndarray) -> None:
     """From differences, so that equal rows give exactly 0."""
-    room = pairs.shape[1]
+    width, room = u.shape[1], pairs.shape[1]
     for s in range(len(u)):
         for i in range(0, room, 4):
-            points, r = v[i // STRIP].T, i % STRIP
-            for offset, total in enumerate(four_distances(u, s, points, (r, r + 1, r + 2, r + 3))):
+            a = b = c = d = splat(0)
+            strip, place = np.uint64(i // STRIP), np.uint64(i % STRIP)
+            for k in range(width):
+                column = load(u, (s * width + k) * STRIP)
+                gap = column - splat(v[strip, k, place])
+                a += gap * gap
+                gap = column - splat(v[strip, k, place + np.uint64(1)])
+                b += gap * gap
+                gap = column - splat(v[strip, k, place + np.uint64(2)])
+                c += gap * gap
+                gap = column - splat(v[strip, k, place + np.uint64(3)])
+                d += gap * gap
+            for offset, total in enumerate((a, b, c, d)):
                 store(pairs, (s * room + i + offset) * STRIP, total)
 
 

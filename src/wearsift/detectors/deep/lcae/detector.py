@@ -8,13 +8,11 @@ from scipy.spatial.distance import pdist
 from wearsift.detectors.deep.early_stopped import EarlyStopped, dense_sizes
 from wearsift.detectors.deep.lcae.compiled import CompiledLCAE
 from wearsift.detectors.deep.lcae.loss import SQUARED_FLOOR, Terms
-from wearsift.detectors.parameters import NonNegative, Positive
+from wearsift.detectors.parameters import NonNegative, Positive, Trial
 from wearsift.networks.compiled import dense_output, in_float64
 from wearsift.networks.training import Layout, Learner, Subset
 
 if TYPE_CHECKING:
-    from optuna import Trial
-
     from wearsift.detectors.deep.lcae.torch_learner import LCAENetwork
 
 _MEASURED_ROWS = 256  # held-out rows whose pairs give the reported ratios
@@ -94,7 +92,7 @@ class LCAE(EarlyStopped):
             self.lipschitz_ratio_median_ = float(np.median(ratios))
             self.share_above_bound_ = float(np.mean(ratios > self._terms().bound))
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         """Beside the shared parameters, the ranges of the paper's ablation."""
         return super().search_space(trial, width) | {
             "mmd_weight": trial.suggest_categorical("mmd_weight", [0, 2, 5, 10]),

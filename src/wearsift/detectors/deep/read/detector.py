@@ -1,17 +1,14 @@
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.deep.read.environment import Environment
 from wearsift.detectors.deep.read.network import BATCH, LAYER_WIDTHS, DoubleDQN, QNetwork
-from wearsift.detectors.parameters import Count, Natural, Share
+from wearsift.detectors.parameters import Count, Natural, Share, Trial
 from wearsift.errors import Declined
 from wearsift.kernels.pieces import in_pieces
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 WARM_UP = 200  # random transitions before the first update
 REPLAY = 100_000
@@ -63,7 +60,7 @@ class READUnsup(Detector):
         """The value of flagging the row."""
         return in_pieces(self.network_.flagging_values, X)
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
             "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
             "contamination_rate": trial.suggest_float("contamination_rate", 0.01, 0.2),

@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from wearsift.report.study.canvas import styled
+from wearsift.report.canvas import styled
 from wearsift.report.study.figures import contamination, health, overview, search, structure
 from wearsift.report.study.tables import Tables
 from wearsift.storage.atomic import atomic

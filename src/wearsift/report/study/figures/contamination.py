@@ -9,8 +9,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from wearsift.report.colours import ANOMALOUS, MUTED, NORMAL, markers, palette
-from wearsift.report.study.canvas import decades_axis, name_at_right, panels
+from wearsift.report.canvas import decades_axis, name_at_right, panels
+from wearsift.report.colours import ANOMALOUS, MUTED, NORMAL
 from wearsift.report.study.figures.plot import Plot, left_out, shown_methods
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import file_stem, percent, shorten
@@ -25,8 +25,7 @@ _CONTROLS: dict[str, tuple[Any, str]] = {
 
 
 def curves(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 5."""
-    colours, shapes = palette(tables.methods), markers(tables.methods)
+    """The PHM benchmark's Figure 5."""
     for dataset, points in _sweeps(tables):
         main = points[points["control"] == ""]
         figure, (ax,) = panels(1, 1, 2.9, title=tables.label(dataset))
@@ -34,14 +33,14 @@ def curves(tables: Tables) -> Iterator[Plot]:
         for method in shown_methods(tables, dataset, _MOST_CURVES):
             curve = main[main["method"] == method][["contamination", "value"]].to_numpy()
             if len(curve):
-                ax.plot(*curve.T, marker=shapes[method], color=colours[method])
+                ax.plot(*curve.T, **tables.line_style(method))
                 ends[method] = curve[-1]
         ends["chance"] = (main["contamination"].max(), main["chance"].median())
         ax.plot([0, ends["chance"][0]], [ends["chance"][1]] * 2, ":", color=MUTED, linewidth=1)
         ax.set(xlabel=_X_LABEL, ylabel="AUPRC on held-out rows", xlim=0, ylim=0)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")
-        shades = [colours.get(name, MUTED) for name in ends]
+        shades = [tables.colours.get(name, MUTED) for name in ends]
         name_at_right(ax, list(ends), np.array(list(ends.values())), shades, 19)
         over = "assets" if main["unit"].iloc[0] == "asset" else "folds"
         caption = (
@@ -55,7 +54,6 @@ def curves(tables: Tables) -> Iterator[Plot]:
 
 def controls(tables: Tables) -> Iterator[Plot]:
     """A panel per method, with its interval and the sweep's controls."""
-    colours = palette(tables.methods)
     for dataset, points in _sweeps(tables):
         methods = [m for m in shown_methods(tables, dataset) if (points["method"] == m).any()]
         height = 1.3 if len(methods) > 3 else 2.2
@@ -65,7 +63,7 @@ def controls(tables: Tables) -> Iterator[Plot]:
         for ax, method in zip(axes, methods, strict=True):
             own = points[points["method"] == method]
             main = own[own["control"] == ""]
-            x, colour = main["contamination"], colours[method]
+            x, colour = main["contamination"], tables.colours[method]
             ax.fill_between(x, main["low"], main["high"], color=colour, alpha=0.18, linewidth=0)
             ax.plot(x, main["value"], color=colour, linewidth=1.6)
             for control, rows in own[own["control"] != ""].groupby("control"):
@@ -86,7 +84,8 @@ def controls(tables: Tables) -> Iterator[Plot]:
         figure.legend(handles=keys, loc="outside lower center", ncols=5, title=_X_LABEL)
         figure.supylabel("AUPRC")
         caption = f"{tables.label(dataset)}: each method's curve"
-        caption += " with its 95% interval" * bool(points["low"].notna().any())
+        if points["low"].notna().any():
+            caption += " with its 95% interval"
         caption += "." + left_out(tables)
         if (points["control"] == "clean").any():
             caption += " The dashed line is what a perfect cleaner would reach on the same rows."
@@ -94,7 +93,7 @@ def controls(tables: Tables) -> Iterator[Plot]:
 
 
 def distributions(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 6: its two methods where they ran, beside the leader and the baseline."""
+    """The PHM benchmark's Figure 6: its two methods if they ran, the leader and the baseline."""
     for dataset, _ in _sweeps(tables):
         bars = tables.where("distributions", dataset=dataset)
         if bars.empty or bars["keep"].nunique() < 2:
@@ -133,7 +132,7 @@ def distributions(tables: Tables) -> Iterator[Plot]:
 
 
 def _sweeps(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:
-    for dataset in tables.datasets if len(tables["curves"]) else ():
-        points = tables.where("curves", dataset=dataset, metric="auprc").dropna(subset="value")
+    for dataset, points in tables.by_dataset("curves", metric="auprc"):
+        points = points.dropna(subset="value")
         if points[points["control"] == ""]["keep"].nunique() > 1:
             yield dataset, points.sort_values("keep", ascending=False)

@@ -8,8 +8,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from wearsift.report.colours import INK, MUTED, markers, palette
-from wearsift.report.study.canvas import log_axis, name_at_right, panels
+from wearsift.report.canvas import log_axis, name_at_right, panels
+from wearsift.report.colours import INK, MUTED
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot, left_out
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import ALPHA, METRICS, listing, number, p_value, shorten, significant
@@ -19,7 +19,7 @@ _TASKS |= dict.fromkeys(["monotonicity", "monotonicity_smoothed"], "degradation"
 
 
 def mean_performance(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 4."""
+    """The PHM benchmark's Figure 4."""
     shown = ("auprc", "monotonicity", "monotonicity_smoothed", "spearman")
     means = {metric: rows for metric in shown if len(rows := _means(tables, metric))}
     if not means or len(tables.methods) < 2:
@@ -29,29 +29,31 @@ def mean_performance(tables: Tables) -> Iterator[Plot]:
         _bars(ax, tables, rows["method"], rows["value"], list(map(number, rows["value"])))
         ax.axvline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         ax.set_xlabel(f"{METRICS[metric]} (chance {significant(rows['chance'].mean(), 2)})")
-        ax.set_title(fill(_over(tables, _of_task(tables, metric)), 44), fontsize=7.5, color=MUTED)
+        _name_datasets(ax, tables, 44, task=_TASKS[metric])
         ax.margins(x=0.25)
-    caption = "Mean score over datasets. Datasets of one group count once." + _omissions(
-        tables, means
-    )
-    yield Plot("figure4-mean-performance", "overall", caption, figure)
+    caption = "Mean score over datasets. Datasets of one group count once."
+    yield Plot("figure4-mean-performance", "overall", caption + _omissions(tables, means), figure)
 
 
 def runtimes(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 9."""
+    """The PHM benchmark's Figure 9."""
     if len(tables["runtime"]) < 2:
         return
     rows = tables["runtime"].nsmallest(MOST_METHODS, "geomean_seconds")
     seconds, fewer = rows["geomean_seconds"], rows["groups"] < rows["groups"].max()
     figure, (ax,) = panels(1, 1, 0.45 + 0.18 * len(rows))
-    texts = [f"{significant(s)} s{' †' * mark}" for s, mark in zip(seconds, fewer, strict=True)]
+    texts = [
+        f"{significant(s)} s{' †' if mark else ''}" for s, mark in zip(seconds, fewer, strict=True)
+    ]
     _bars(ax, tables, rows["method"], seconds, texts)
     log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * 2.5, 10)
     ax.set_xlabel("Seconds to fit and score one model (geometric mean, log scale)")
-    ax.set_title(fill(_over(tables, tables["datasets"]), 100), fontsize=7.5, color=MUTED)
+    _name_datasets(ax, tables, 100)
     caption = "Processor time at the selected settings, without tuning."
-    caption += " † Ran on fewer datasets than the others." * bool(fewer.any())
-    caption += f" The fastest {len(rows)} are shown." * (len(rows) < len(tables["runtime"]))
+    if fewer.any():
+        caption += " † Ran on fewer datasets than the others."
+    if len(rows) < len(tables["runtime"]):
+        caption += f" The fastest {len(rows)} are shown."
     yield Plot("figure9-runtime", "cost", caption, figure)
 
 
@@ -62,26 +64,21 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
         return
     lines = max(16, 1 + max(map(len, means.values())))
     figure, axes = panels(len(means), 2, 0.5 + 0.14 * lines)
-    colours, shapes = palette(tables.methods), markers(tables.methods)
     for ax, (metric, rows) in zip(axes, means.items(), strict=True):
         rows = rows.sort_values("geomean_seconds")
         points = rows[["geomean_seconds", "value"]].to_numpy()
         ax.axhline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         for method, point in zip(rows["method"], points, strict=True):
-            ax.plot(*point, shapes[method], color=colours[method], markersize=5.5)
+            ax.plot(*point, linestyle="", markersize=5.5, **tables.line_style(method))
         log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, 10 // min(len(axes), 2))
         edge = np.append(points[:, 0], ax.get_xlim()[1])
         top, (floor, ceiling) = [*rows["value"].cummax(), rows["value"].max()], ax.get_ylim()
         ax.fill_between(edge, floor, top, step="post", color=MUTED, alpha=0.08, linewidth=0)
         ax.set_ylim(floor, ceiling)
         names = rows["method"].tolist()
-        name_at_right(ax, names, points, [colours[name] for name in names], lines)
+        name_at_right(ax, names, points, [tables.colours[name] for name in names], lines)
         ax.set(xlabel="Seconds per model (log scale)", ylabel=f"Mean {METRICS[metric]}")
-        ax.set_title(
-            fill(_over(tables, _of_task(tables, metric)), 84 // min(len(axes), 2)),
-            fontsize=7.5,
-            color=MUTED,
-        )
+        _name_datasets(ax, tables, 84 // min(len(axes), 2), task=_TASKS[metric])
     caption = (
         "Up and to the left is better. A method inside the shading is beaten by a faster one. "
         "The dotted line is chance."
@@ -97,9 +94,8 @@ def ranks(tables: Tables) -> Iterator[Plot]:
     first, mean = rows.iloc[0], rows["mean_rank"].to_numpy()
     difference, total = first["critical_difference"], len(tables["ranks"])
     figure, (ax,) = panels(1, 1, 0.7 + 0.18 * len(rows))
-    colours, shapes = palette(tables.methods), markers(tables.methods)
     for i, method in enumerate(rows["method"]):
-        ax.plot(mean[i], i, shapes[method], color=colours[method], markersize=5.5, zorder=3)
+        ax.plot(mean[i], i, linestyle="", markersize=5.5, zorder=3, **tables.line_style(method))
     reach = np.searchsorted(mean, mean + difference, side="right") - 1
     if first["p_friedman"] >= ALPHA:
         reach[:] = len(mean) - 1
@@ -131,28 +127,26 @@ def _means(tables: Tables, metric: str) -> pd.DataFrame:
 def _omissions(tables: Tables, means: dict[str, pd.DataFrame]) -> str:
     scored = [set(tables.where("means", task=_TASKS[m], metric=m)["method"]) for m in means]
     lacking = [name for name in tables.methods if name not in set.intersection(*scored)]
-    return left_out(tables) + f" Left out for lack of a score: {listing(lacking)}." * bool(lacking)
+    note = f" Left out for lack of a score: {listing(lacking)}." if lacking else ""
+    return left_out(tables) + note
 
 
-def _of_task(tables: Tables, metric: str) -> pd.DataFrame:
-    return tables.where("datasets", task=_TASKS[metric])
-
-
-def _over(tables: Tables, names: pd.DataFrame) -> str:
-    """The datasets behind a mean, with what is partial or simulated among them."""
-    if len(names) <= 4:
-        return ", ".join(tables.label(name) for name in names["dataset"])
-    marks = names["data"][names["data"] != ""].value_counts()
-    return ", ".join([f"{len(names)} datasets", *(f"{n} {kind}" for kind, n in marks.items())])
+def _name_datasets(ax: Axes, tables: Tables, width: int, **equal: str) -> None:
+    """Title the axes with the datasets behind a mean, and what is partial or simulated in them."""
+    about = tables.where("datasets", **equal)
+    names = list(map(tables.label, about["dataset"]))
+    if len(about) > 4:
+        marks = about["data"][about["data"] != ""].value_counts()
+        names = [f"{len(about)} datasets", *(f"{n} {kind}" for kind, n in marks.items())]
+    ax.set_title(fill(", ".join(names), width), fontsize=7.5, color=MUTED)
 
 
 def _bars(
     ax: Axes, tables: Tables, methods: pd.Series, values: pd.Series, texts: list[str]
 ) -> None:
     sns.barplot(x=values.to_numpy(), y=methods.to_numpy(), errorbar=None, orient="h", ax=ax)
-    colours = palette(tables.methods)
     for bar, method in zip(ax.patches, methods, strict=True):
-        bar.set_facecolor(colours[method])
+        bar.set_facecolor(tables.colours[method])
     ax.bar_label(ax.containers[0], texts, padding=3, fontsize=7.5)  # type: ignore[arg-type]
     ax.set_yticks(range(len(methods)), map(shorten, methods))
     ax.tick_params(axis="y", length=0)

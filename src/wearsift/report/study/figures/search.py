@@ -6,8 +6,7 @@ from textwrap import fill
 import seaborn as sns
 from matplotlib.lines import Line2D
 
-from wearsift.report.colours import markers, palette
-from wearsift.report.study.canvas import panels
+from wearsift.report.canvas import panels
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot
 from wearsift.report.study.paper import ablations
 from wearsift.report.study.tables import Tables
@@ -15,7 +14,7 @@ from wearsift.report.words import METRICS, number, shorten
 
 
 def heat_maps(tables: Tables) -> Iterator[Plot]:
-    """Paper 2's Tables 5 and 6. Two parameters span a map, and the others make the panels."""
+    """The Lipschitz study's Tables 5 and 6. Two parameters span a map; the others make panels."""
     for name, title, parameters, cells in ablations(tables):
         values = 100 * cells["value"]
         if values.isna().all():
@@ -50,21 +49,19 @@ def histories(tables: Tables) -> Iterator[Plot]:
     history = tables["tuning_history"]
     if history.empty or history["trial"].max() < 2:
         return
-    colours, shapes = palette(tables.methods), markers(tables.methods)
-    datasets = [name for name in tables.datasets if (history["dataset"] == name).any()]
+    datasets = dict(tables.by_dataset("tuning_history"))
     methods = [name for name in tables.methods if (history["method"] == name).any()][:MOST_METHODS]
     figure, axes = panels(len(datasets), 3, 2.3 if len(datasets) <= 3 else 1.9)
-    for ax, dataset in zip(axes, datasets, strict=True):
-        own = history[history["dataset"] == dataset]
+    for ax, (dataset, own) in zip(axes, datasets.items(), strict=True):
         best = own.pivot(index="trial", columns=["method", "fold"], values="best_so_far").ffill()
         for method in filter(best.__contains__, methods):
-            mean, colour = best[method].mean(axis="columns"), colours[method]
-            ax.step(mean.index, mean, shapes[method] + "-", where="post", c=colour, markevery=[-1])
+            mean = best[method].mean(axis="columns")
+            ax.step(mean.index, mean, where="post", markevery=[-1], **tables.line_style(method))
         objective = own["objective"].iloc[0]
         ax.set(title=fill(tables.label(dataset), 26), xlabel="Trial")
         ax.set_ylabel(METRICS.get(objective, objective))
         ax.locator_params(axis="x", integer=True)
-    keys = [Line2D([], [], color=colours[name], marker=shapes[name], lw=1) for name in methods]
+    keys = [Line2D([], [], lw=1, **tables.line_style(name)) for name in methods]
     figure.legend(keys, list(map(shorten, methods)), loc="outside lower center", ncols=5)
     caption = (
         "The best value found so far, as a mean over folds. These are the rows that the search "

@@ -5,19 +5,16 @@ from collections.abc import Iterator
 import seaborn as sns
 from matplotlib.ticker import PercentFormatter
 
+from wearsift.report.canvas import panels
 from wearsift.report.colours import ANOMALOUS, INK, MUTED, NORMAL
-from wearsift.report.study.canvas import panels
 from wearsift.report.study.figures.plot import Plot
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import DESCRIPTORS, file_stem, number, p_value, shorten
 
 
 def clusteredness(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 7, and the same for proximity."""
-    for dataset in tables.datasets:
-        tests = tables.where("correlations", dataset=dataset, response="slope", test="pearson")
-        if tests.empty:
-            continue
+    """The PHM benchmark's Figure 7, and the same for proximity."""
+    for dataset, tests in tables.by_dataset("correlations", response="slope", test="pearson"):
         assets = tables.where("clusteredness", dataset=dataset)
         figure, axes = panels(len(tests), 2, 2.5, title=tables.label(dataset))
         for ax, test in zip(axes, tests.itertuples(), strict=True):
@@ -42,11 +39,10 @@ def clusteredness(tables: Tables) -> Iterator[Plot]:
 
 
 def two_assets(tables: Tables) -> Iterator[Plot]:
-    """Paper 1's Figure 8, for the assets with the lowest and the highest NC."""
-    for dataset in tables.datasets:
-        points = tables.where("anomaly_maps", dataset=dataset)
+    """The PHM benchmark's Figure 8, for the assets with the lowest and the highest NC."""
+    for dataset, points in tables.by_dataset("anomaly_maps"):
         sweep = tables.where("sweep", dataset=dataset, method="ae", metric="auprc")
-        if points.empty or sweep["keep"].nunique() < 2:
+        if sweep["keep"].nunique() < 2:
             continue
         nc = tables.where("clusteredness", dataset=dataset).set_index("asset")["nc"]
         figure, axes = panels(3, 3, 2.1, title=tables.label(dataset))

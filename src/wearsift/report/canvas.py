@@ -69,7 +69,7 @@ def panels(
     rows = ceil(count / columns)
     columns = ceil(count / rows)
     figure = Figure(
-        figsize=(WIDTH, rows * height + 0.35 + 0.25 * bool(title)), layout="constrained"
+        figsize=(WIDTH, rows * height + 0.35 + (0.25 if title else 0)), layout="constrained"
     )
     grid = figure.add_gridspec(rows, columns)
     axes = [figure.add_subplot(grid[i]) for i in range(count)]

@@ -1,4 +1,4 @@
-"""The figures of paper 1's Tables 4 to 9, in the order of `METHODS`."""
+"""The figures of the PHM benchmark's Tables 4 to 9, in the order of `METHODS`."""
 
 METHODS = ["ae", "iforest", "ocsvm", "wiracad", "rda", "srr", "usdr", "read-unsup", "read-informed"]
 
