@@ -23,6 +23,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
 
 test-kills: $(INSTALLED)
 	WEARSIFT_KILLS=20 $(BIN)/pytest -q tests/pipeline/test_faults.py -k random_moments

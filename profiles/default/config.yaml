@@ -3,6 +3,6 @@ force-use-threads: true # a `run:` body only hands its job to a warm worker
 scheduler: greedy
 scheduler-subsample: 64 # without it, scheduling is quadratic in the number of jobs
 rerun-incomplete: true
-# Each result holds its own key, and that decides what is stale (see pipeline/rules.py).
+# Each result holds its own key, and that decides what is stale (see workflow/rules/common.smk).
 rerun-triggers: [mtime]
 max-checksum-file-size: 0

@@ -203,7 +203,7 @@ def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
 
 def test_the_snakefile_imports_no_heavy_library():
     code = (
-        "import sys, wearsift.pipeline.rules, wearsift.names; wearsift.names.sources();"
+        "import sys, wearsift.pipeline.jobs, wearsift.names; wearsift.names.sources();"
         "print({'torch', 'sklearn', 'numba', 'snakemake'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

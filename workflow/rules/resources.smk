@@ -9,6 +9,10 @@ def minutes(wildcards, attempt):
     return 120 * 2 ** (attempt - 1)
 
 
+def gpus(wildcards):
+    return int(study.method(wildcards.method, wildcards.dataset).on_gpu)
+
+
 # Fits and scores reach a cluster inside a `unit`, unless one is asked for by name; it then has the
 # profile's memory and time. They are many, and Snakemake pays for every resource of every job.
-SINGLE_JOB = {"gpu": study.gpus} if study.wants_gpus() else {}
+SINGLE_JOB = {"gpu": gpus} if any(method.on_gpu for method in study.resolved) else {}

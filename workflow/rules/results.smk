@@ -4,50 +4,69 @@ MAIN_TABLES = ["transductive", "sweep", "runtime", "clusteredness", "holdout"]
 rule aggregate:
     """Fills tables/. The first output lists what is there."""
     input:
-        study.inputs("aggregate"),
+        rerun_if_stale("aggregate"),
+        unfinished_units(RESULTS / "units/{dataset}/{method}/{part}.json"),
+        datasets=expand(RESULTS / "prepared/{dataset}.dataset", dataset=study.datasets),
+        tunings=gather(RESULTS / "tuning/{dataset}/{method}/{part}.json", plan.searches),
+        scores=gather(RESULTS / "{kind}/{dataset}/{method}/{part}/{setting}.parquet", plan.runs),
     output:
-        RESULTS + "/tables.json",
-        expand(RESULTS + "/tables/{name}.csv", name=MAIN_TABLES),
+        RESULTS / "tables.json",
+        expand(RESULTS / "tables/{name}.csv", name=MAIN_TABLES),
+        report(
+            directory(RESULTS / "tables"),
+            patterns=["{name}.csv"],
+            category="Tables",
+            labels={"table": "{name}"},
+        ),
     log:
-        RESULTS + "/logs/tables.log",
+        RESULTS / "logs/tables.log",
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        key=study.key("aggregate"),
+        key=key("aggregate"),
     run:
-        run_step(study.run, rule, wildcards)
+        run_step("aggregate", wildcards)
 
 
 rule plot:
-    """Fills figures/. The output lists what is there."""
+    """Fills figures/. The first output lists what is there."""
     input:
-        study.inputs("plot"),
+        rerun_if_stale("plot"),
+        tables=RESULTS / "tables.json",
     output:
-        RESULTS + "/figures.json",
+        RESULTS / "figures.json",
+        report(
+            directory(RESULTS / "figures"),
+            patterns=["{name}.png"],
+            category="Figures",
+            labels={"figure": "{name}"},
+        ),
     log:
-        RESULTS + "/logs/figures.log",
+        RESULTS / "logs/figures.log",
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        key=study.key("plot"),
+        key=key("plot"),
     run:
-        run_step(study.run, rule, wildcards)
+        run_step("plot", wildcards)
 
 
 rule report:
     """One page that opens offline."""
     input:
-        study.inputs("report"),
+        rerun_if_stale("report"),
+        tables=RESULTS / "tables.json",
+        figures=RESULTS / "figures.json",
     output:
-        RESULTS + "/report.html",
+        report(RESULTS / "report.html", category="Summary"),
     log:
-        RESULTS + "/logs/report.log",
+        RESULTS / "logs/report.log",
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        key=study.key("report"),
+        key=key("report"),
     run:
-        run_step(study.run, rule, wildcards)
+        run_step("report", wildcards)

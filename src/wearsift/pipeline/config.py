@@ -69,7 +69,7 @@ class Variant(_Section):
     params: Params = {}
 
 
-class Table(_Section):
+class TableConfig(_Section):
     model_config = ConfigDict(extra="allow")  # the rest are the table reader's options
 
     path: str
@@ -112,6 +112,10 @@ class Method:
     params: dict[str, Any]
     grid: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def on_gpu(self) -> bool:
+        return str(self.params.get("device")).startswith("cuda")
+
 
 class Study(_Section):
     """config.yaml documents every key."""
@@ -130,7 +134,7 @@ class Study(_Section):
     dataset_params: dict[str, dict[str, Params]] = {}
     dataset_options: dict[str, Params] = {}
     variants: dict[str, Variant] = {}
-    tables: dict[str, Table] = {}
+    tables: dict[str, TableConfig] = {}
     replications: Annotated[int, Field(ge=1, le=10_000)] = 1
     classes: Annotated[list[int], _one_or_many] = []
     contamination: Annotated[list[Annotated[float, Field(ge=0, lt=1)]], _one_or_many] = [0, 0.05]
@@ -168,6 +172,11 @@ class Study(_Section):
                     )
                 cells["~".join(parts)] = name, cell
         return cells
+
+    @cached_property
+    def resolved(self) -> list[Method]:
+        """Every selected method, on every selected dataset."""
+        return [self.method(name, dataset) for name in self.cells for dataset in self.datasets]
 
     def method(self, name: str, dataset: str) -> Method:
         """A variant starts from its method's parameters; the most specific setting wins."""

@@ -1,12 +1,11 @@
-"""The grid of jobs that a study asks for, each with its file and the key of all it depends on."""
+"""Which jobs a study asks for, and the settings of each. Their files are in workflow/rules."""
 
 import inspect
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cache, cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wearsift.errors import InputError, require_known
 from wearsift.names import METHODS
@@ -15,57 +14,28 @@ from wearsift.pipeline.config import Method, Study, is_import_path
 
 _SWEEP = r"keep(?P<keep>[\d.]+)(-(?P<control>clean|constant|blocks))?"
 _HOLDOUT = r"(class(?P<normal_class>\d+)-)?nu(?P<contamination>[\d.]+)"
-SETTINGS = re.sub(r"\?P<\w+>", "", f"transductive|untuned|{_SWEEP}|{_HOLDOUT}")
+Wildcards = dict[str, str]
 
 
-@dataclass(eq=False)
-class Job:
-    step: str
-    output: str
-    settings: dict[str, Any]  # all that the result depends on, but for `needs` and the code
-    needs: "dict[str, Job]"
-    where: dict[str, Any]  # paths, which are no part of the key
-    code: str
-
-    @cached_property
-    def key(self) -> str:
-        upstream = [job.key for job in self.needs.values()]
-        return fingerprints.digest([self.step, self.settings, self.code, upstream])
-
-    def state(self) -> bool | None:
-        """True if the output is current, False if it is stale, None if it is missing."""
-        return fingerprints.holds_key(self.output, self.key)
-
-    def request(self) -> dict[str, Any]:
-        """What the step's `run` takes."""
-        inputs = {name: job.output for name, job in self.needs.items()}
-        return (
-            self.settings
-            | self.where
-            | {
-                "step": self.step,
-                "inputs": inputs,
-                "output": self.output,
-                "key": self.key,
-            }
-        )
+class Task(NamedTuple):
+    settings: dict[str, Any]  # all that the result depends on, but for its inputs and the code
+    modules: Sequence[str] = ()  # code that the step finds by name, and does not import
+    path: str | None = None  # of the raw data; no part of the key
 
 
 class Plan:
-    """Each method that is named after a step takes that rule's wildcards, and gives its job."""
+    """Each method that is named after a step takes that rule's wildcards, and gives its task."""
 
     def __init__(self, study: Study) -> None:
-        self.study, self.results = study, Path(study.results).as_posix()
-        for name in ("download", "prepare", "tune", "fit", "score", "aggregate", "plot", "report"):
+        self.study = study
+        for name in ("prepare", "fit", "_method"):
             setattr(self, name, cache(getattr(self, name)))
-        self._method = cache(self._method)  # type: ignore[method-assign]
 
-    def download(self, folder: str) -> Job:
+    def download(self, folder: str) -> Task:
         name = next(name for name, source in self.study.sources.items() if source.folder == folder)
-        path = str(Path(self.study.data_dir, folder))
-        return self._job("download", f"downloads/{folder}.json", {"dataset": name}, {}, path=path)
+        return Task({"dataset": name}, path=str(Path(self.study.data_dir, folder)))
 
-    def prepare(self, dataset: str) -> Job:
+    def prepare(self, dataset: str) -> Task:
         source, table = self.study.sources[dataset], self.study.tables.get(dataset)
         options = self.study.dataset_options.get(dataset, {}) | (table.options if table else {})
         path = source.folder and str(Path(self.study.data_dir, source.folder))
@@ -83,84 +53,89 @@ class Plan:
             "checksum": path and fingerprints.data(Path(path)),
         }
         loader = getattr(source.load, "func", source.load).__module__
-        return self._job("prepare", f"prepared/{dataset}.dataset", settings, {}, loader, path=path)
+        return Task(settings, [loader], path)
 
-    def tune(self, dataset: str, method: str, part: str) -> Job:
+    def tune(self, dataset: str, method: str, part: str) -> Task:
         settings, modules = self._shared(dataset, method, part)
         if self.study.sources[dataset].task == "degradation":
             settings["smoothing_window"] = self.study.smoothing_window
-        output, needs = f"tuning/{dataset}/{method}/{part}.json", {"data": self.prepare(dataset)}
-        # Finished trials stay valid when only their number changes.
-        search = self._job("tune", output, settings, needs, *modules).key
-        settings = settings | {"trials": self.study.trials, "search": search}
-        return self._job("tune", output, settings, needs, *modules)
+        return Task(settings | {"trials": self.study.trials}, modules)
 
-    def fit(self, dataset: str, method: str, part: str, setting: str) -> Job:
+    def fit(self, dataset: str, method: str, part: str, setting: str) -> Task:
         settings, modules = self._shared(dataset, method, part)
-        settings |= self._protocol(dataset, part, setting)
-        needs = {"data": self.prepare(dataset)}
-        if self._is_tuned(dataset) and setting != "untuned":
-            needs["tuning"] = self.tune(dataset, method, part)
-        output = f"models/{dataset}/{method}/{part}/{setting}.model"
-        return self._job("fit", output, settings, needs, *modules)
+        return Task(settings | self._protocol(dataset, part, setting), modules)
 
-    def score(self, dataset: str, method: str, part: str, setting: str) -> Job:
-        fit = self.fit(dataset, method, part, setting)
-        folder = "controls" if fit.settings.get("control") else "scores"
-        output = f"{folder}/{dataset}/{method}/{part}/{setting}.parquet"
-        return self._job("score", output, fit.settings, {"data": fit.needs["data"], "model": fit})
+    def score(self, kind: str, dataset: str, method: str, part: str, setting: str) -> Task:
+        settings = self.fit(dataset=dataset, method=method, part=part, setting=setting).settings
+        if (kind == "controls") != bool(settings.get("control")):
+            raise InputError(f"the run {setting} is not kept in {kind}/")
+        return Task(settings)
 
-    def aggregate(self) -> Job:
+    def aggregate(self) -> Task:
+        shown = ("task", "swept", "per_asset", "group", "simulated", "credit")
+        datasets = {
+            name: {fact: getattr(self.study.sources[name], fact) for fact in shown}
+            | {"checksum": self.prepare(dataset=name).settings["checksum"]}
+            for name in self.study.datasets
+        }
+        return Task({"config": self.study.model_dump(), "datasets": datasets})
+
+    def plot(self) -> Task:
+        return Task({})
+
+    def report(self) -> Task:
+        return Task({"templates": fingerprints.templates()})
+
+    def constraints(self) -> dict[str, str]:
+        """The pattern that each wildcard must match."""
         study = self.study
-        jobs = [job for unit in self.units() for job in self.jobs_of(*unit) if job.step != "fit"]
-        datasets = {}
-        for name in study.datasets:
-            source, prepared = study.sources[name], self.prepare(name)
-            shown = ("task", "swept", "per_asset", "group", "simulated", "credit")
-            datasets[name] = {fact: getattr(source, fact) for fact in shown}
-            datasets[name] |= {"path": prepared.output, "checksum": prepared.settings["checksum"]}
-            jobs.append(prepared)
-        settings = {"config": study.model_dump(), "datasets": datasets}
-        needs = {job.output: job for job in jobs}
-        return self._job("aggregate", "tables.json", settings, needs, results=self.results)
+        return {
+            "dataset": _any_of(*study.sources),
+            "method": _any_of(*METHODS, *study.variants, *study.cells),
+            "part": _any_of(*(f"fold{fold}" for fold in range(study.folds))) + r"|rep\d+",
+            "setting": re.sub(r"\?P<\w+>", "", f"transductive|untuned|{_SWEEP}|{_HOLDOUT}"),
+            "kind": "scores|controls",
+            "folder": _any_of(*{s.folder for s in study.sources.values() if s.folder}),
+        }
 
-    def plot(self) -> Job:
-        return self._job(
-            "plot", "figures.json", {}, {"tables": self.aggregate()}, results=self.results
-        )
-
-    def report(self) -> Job:
-        settings, needs = {"templates": fingerprints.templates()}, {"figures": self.plot()}
-        return self._job("report", "report.html", settings, needs, results=self.results)
-
-    def units(self) -> Iterator[tuple[str, str, str]]:
+    def units(self) -> Iterator[Wildcards]:
         """Each dataset, method and fold (or replication): what a cluster is sent at a time."""
         for dataset in self.study.datasets:
             if self.study.sources[dataset].task == "holdout":
                 parts = [f"rep{number}" for number in range(self.study.replications)]
             else:
                 parts = [f"fold{number}" for number in range(self.study.folds)]
-            yield from ((dataset, method, part) for method in self.study.cells for part in parts)
+            for method in self.study.cells:
+                yield from ({"dataset": dataset, "method": method, "part": part} for part in parts)
 
-    def jobs_of(self, dataset: str, method: str, part: str) -> Iterator[Job]:
-        """A unit's jobs, each after those that it needs."""
-        if self._is_tuned(dataset):
-            yield self.tune(dataset, method, part)
-        for setting in self._settings(dataset):
-            yield self.fit(dataset, method, part, setting)
-            yield self.score(dataset, method, part, setting)
+    def searches(self, unit: Wildcards) -> list[Wildcards]:
+        """The wildcards of a unit's tune job, if it has one."""
+        return [unit] if self.is_tuned(unit["dataset"]) else []
 
-    def _is_tuned(self, dataset: str) -> bool:
+    def runs(self, unit: Wildcards) -> list[Wildcards]:
+        """The wildcards of a unit's score jobs."""
+        return [
+            unit | {"kind": kind, "setting": setting}
+            for kind, setting in self._settings(unit["dataset"])
+        ]
+
+    def is_tuned(self, dataset: str) -> bool:
         return self.study.trials > 0 and self.study.sources[dataset].task != "holdout"
 
-    def _settings(self, dataset: str) -> list[str]:
+    def _settings(self, dataset: str) -> Iterator[tuple[str, str]]:
         study, source = self.study, self.study.sources[dataset]
         if source.task == "holdout":
             classes = [f"class{c}-" for c in source.classes if c in (study.classes or [c])]
-            return [f"{c}nu{nu:g}" for c in classes or [""] for nu in study.contamination]
-        controls = [f"-{name}" for name in study.controls if name != "blocks" or source.per_asset]
-        sweep = [f"keep{keep:g}{control}" for keep in study.keep for control in ["", *controls]]
-        return ["transductive", *["untuned"] * self._is_tuned(dataset), *sweep * source.swept]
+            for normal in classes or [""]:
+                yield from (("scores", f"{normal}nu{nu:g}") for nu in study.contamination)
+            return
+        yield "scores", "transductive"
+        if self.is_tuned(dataset):
+            yield "controls", "untuned"
+        controls = [name for name in study.controls if name != "blocks" or source.per_asset]
+        for keep in study.keep if source.swept else []:
+            yield "scores", f"keep{keep:g}"
+            yield from (("controls", f"keep{keep:g}-{control}") for control in controls)
 
     def _protocol(self, dataset: str, part: str, setting: str) -> dict[str, Any]:
         source = self.study.sources[dataset]
@@ -207,16 +182,10 @@ class Plan:
         method = self.study.method(name, dataset)
         paths = [METHODS.get(method.base, method.base), str(method.params.get("backbone"))]
         modules = [re.sub(r"[.:]\w+$", "", path) for path in paths if is_import_path(path)]
-        return method, modules + ["wearsift.detectors.imported"] * (method.base not in METHODS)
+        if method.base not in METHODS:
+            modules.append("wearsift.detectors.imported")
+        return method, modules
 
-    def _job(
-        self,
-        step: str,
-        output: str,
-        settings: dict[str, Any],
-        needs: dict[str, Job],
-        *modules: str,
-        **where: Any,
-    ) -> Job:
-        code = fingerprints.code(f"wearsift.pipeline.steps.{step}", *modules)
-        return Job(step, f"{self.results}/{output}", settings, needs, where, code)
+
+def _any_of(*names: str) -> str:
+    return "|".join(map(re.escape, sorted(names)))

@@ -8,9 +8,9 @@ from wearsift.pipeline.receipts import write_receipt
 
 
 def run(job: dict[str, Any]) -> None:
-    inputs = [Path(path) for path in job["inputs"]]
-    scores, tunings = (
-        [p for p in inputs if p.suffix == suffix] for suffix in (".parquet", ".json")
-    )
-    aggregate(Path(job["results"]), job["config"], job["datasets"], scores, tunings)
+    inputs, datasets = job["inputs"], job["datasets"]
+    for dataset, path in zip(datasets.values(), inputs["datasets"], strict=True):
+        dataset["path"] = path
+    scores, tunings = map(Path, inputs["scores"]), map(Path, inputs["tunings"])
+    aggregate(Path(job["output"]).parent, job["config"], datasets, scores, tunings)
     write_receipt(job)

@@ -8,5 +8,5 @@ from wearsift.report.study.figures import draw_figures
 
 
 def run(job: dict[str, Any]) -> None:
-    draw_figures(Path(job["results"]))
+    draw_figures(Path(job["output"]).parent)
     write_receipt(job)

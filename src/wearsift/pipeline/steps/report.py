@@ -7,6 +7,6 @@ from wearsift.report.study.page import write_report
 
 
 def run(job: dict[str, Any]) -> None:
-    write_report(Path(job["results"]))
+    write_report(Path(job["output"]).parent)
     with Path(job["output"]).open("a") as page:
         print(f"<!-- {job['key']} -->", file=page)

@@ -1,0 +1,148 @@
+# The rules alone say which files a job reads and writes. A named input is handed to the rule's
+# step, and its key enters the job's key. An input with no name only decides when the job runs.
+
+import gc
+import inspect
+import re
+import sys
+from functools import cache, wraps
+from pathlib import Path
+from types import SimpleNamespace
+
+from snakemake.common.configfile import load_configfile
+from snakemake.utils import update_config
+
+from wearsift.errors import InputError
+from wearsift.pipeline.config import Study
+from wearsift.pipeline.jobs import NOW, Jobs
+from wearsift.pipeline.plan import Plan
+
+# A large job graph is millions of objects that all stay alive: collecting often only rereads them.
+gc.set_threshold(200_000)
+
+# Adds a module's `prefix`, as Snakemake does to the paths in a rule.
+prefixed = workflow.modifier.path_modifier.replace_prefix
+
+
+class RuleFiles:
+    """Reads the rules' files off them, for the keys and for the jobs inside a cluster's `unit`."""
+
+    def output(self, step, wildcards):
+        return self._patterns(step).output.format_map(wildcards)
+
+    def log(self, step, wildcards):
+        return self._patterns(step).log.format_map(wildcards)
+
+    def inputs(self, step, wildcards):
+        return {name: self._fill(item, wildcards) for name, item in self._patterns(step).inputs}
+
+    def producer(self, path):
+        for step in ("score", "fit", "tune", "prepare", "aggregate", "plot"):
+            if match := self._patterns(step).regex.match(path):
+                return step, match.groupdict()
+        raise InputError(f"no rule of the study makes {path}")
+
+    def _fill(self, item, wildcards):
+        if isinstance(item, str):
+            return item.format_map(wildcards)
+        if isinstance(item, list):
+            return [str(path) for path in item]
+        found = inspect.unwrap(item)(SimpleNamespace(**wildcards))
+        if isinstance(found, list):
+            return [prefixed(path) for path in found]
+        return prefixed(str(found)).format_map(wildcards)
+
+    @cache
+    def _patterns(self, step):
+        proxy = getattr(rules, step)
+        return SimpleNamespace(
+            inputs=list(proxy.rule.input.items()),
+            output=str(proxy.output[0]),
+            regex=proxy.rule.output[0].regex(),
+            log=str(proxy.log[0]),
+        )
+
+
+if workflow.modifier.skip_configfile:  # as a module with a `config`, which Snakemake takes as whole
+    defaults = load_configfile(workflow.source_path("../../config.yaml"))
+    update_config(defaults, config)
+    config = defaults
+
+try:
+    study = Study.checked(config)
+    plan, RESULTS = Plan(study), Path(study.results)
+    jobs = Jobs(plan, prefixed(str(RESULTS)), RuleFiles())
+    if workflow.is_main_process:
+        jobs.load()
+except InputError as error:
+    sys.exit(f"wearsift: {error}")
+
+# Snakemake cannot see an edit to a module, and forgets settings when .snakemake/ is lost. So each
+# result holds its own key, and each job has one more input: a file touched just now, which is
+# `ancient`, and so ignored, unless the key in the result is not the one wanted.
+RERUN, NO_RERUN = local(NOW), ancient(local(NOW))
+
+
+def rerun_if_stale(step):
+    return lambda wildcards: RERUN if jobs.get(step, dict(wildcards)).is_stale() else NO_RERUN
+
+
+def key(step):
+    return lambda wildcards: jobs.get(step, dict(wildcards)).key
+
+
+def raw_data(wildcards):
+    """A table's file, or the download of an absent folder. The key holds the data's checksum."""
+    path = plan.prepare(dataset=wildcards.dataset).path
+    if path and not Path(path).exists():
+        return RESULTS / "downloads" / f"{study.sources[wildcards.dataset].folder}.json"
+    # `--cache` cannot hash a folder, and Snakemake would take {name} and <name> for variables.
+    if wildcards.dataset in study.tables and not re.search("[{<]", path):
+        return ancient(local(Path(path)))
+    return []
+
+
+def is_tuned(wildcards):
+    return plan.is_tuned(wildcards.dataset) and wildcards.setting != "untuned"
+
+
+def gather(pattern, wildcards_of):
+    """These files of every unit. On a cluster, `unfinished_units` stands in for them."""
+
+    def files(_):
+        text = str(pattern)
+        return [text.format_map(each) for unit in plan.units() for each in wildcards_of(unit)]
+
+    @wraps(files)
+    def unless_on_cluster(wildcards):
+        return [] if workflow.non_local_exec else files(wildcards)
+
+    return unless_on_cluster
+
+
+def unfinished_units(pattern):
+    def files(_):
+        units = plan.units() if workflow.non_local_exec else []
+        return [str(pattern).format_map(unit) for unit in units if jobs.left_of(unit)]
+
+    return files
+
+
+def without_traceback(function, *arguments):
+    """A failure that wearsift can name needs none."""
+    try:
+        function(*arguments)
+    except InputError as error:
+        raise WorkflowError(str(error)) from None
+
+
+def run_step(step, wildcards):
+    without_traceback(jobs.run, step, dict(wildcards))
+
+
+def start():
+    without_traceback(jobs.start)
+    if not workflow.non_local_exec:
+        # The limit on submissions starts a timer at each scheduling round, and each timer starts
+        # a round. They pile up until they cost more than the jobs, and no option turns them off.
+        workflow.scheduler.job_rate_limiter = None
