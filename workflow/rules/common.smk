@@ -83,12 +83,23 @@ except InputError as error:
 RERUN, NO_RERUN = local(NOW), ancient(local(NOW))
 
 
+def from_job(step, read):
+    """An input or params function that reads something off the step's job."""
+
+    def function(wildcards):
+        return read(jobs.get(step, dict(wildcards)))
+
+    # Snakemake asks for the signature twice a call, which would be a twentieth of a dry run.
+    function.__signature__ = inspect.signature(function)
+    return function
+
+
 def rerun_if_stale(step):
-    return lambda wildcards: RERUN if jobs.get(step, dict(wildcards)).is_stale() else NO_RERUN
+    return from_job(step, lambda job: RERUN if job.is_stale() else NO_RERUN)
 
 
 def key(step):
-    return lambda wildcards: jobs.get(step, dict(wildcards)).key
+    return from_job(step, lambda job: job.key)
 
 
 def raw_data(wildcards):

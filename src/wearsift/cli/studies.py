@@ -1,9 +1,11 @@
 """The researcher's commands: compare, run and methods."""
 
 import inspect
+import math
 import re
 from functools import partial
 from pathlib import Path
+from textwrap import wrap
 from typing import Annotated, Any
 
 import typer
@@ -59,11 +61,11 @@ def compare(
         file.resolve().is_relative_to(output.resolve() / part) for part in ("tables", "figures")
     ):
         raise InputError(f"{file} would be replaced by the results: choose another folder for them")
-    understood = read_table(file, **table)  # so that a doubt is one line, not a failed job
-    if understood.labels is not None and len(set(understood.labels)) < 2:
+    parsed = read_table(file, **table)  # so that a doubt is one line, not a failed job
+    if parsed.labels is not None and len(set(parsed.labels)) < 2:
         raise InputError(f"{file}: column {table['label']!r} needs both faults and normal rows")
-    describe_table(understood)
-    del understood
+    describe_table(parsed)
+    del parsed
 
     text = yaml.safe_dump(study, sort_keys=False)
     write_all([(config, partial(Path.write_text, data=text, encoding="ascii"))])
@@ -81,28 +83,21 @@ def _say_ranking(results: Path) -> None:
     from wearsift.report.study.tables import Tables
 
     def shown(value: float) -> str:
-        return "-" if value != value else f"{value:.3f}"
+        return "-" if math.isnan(value) else f"{value:.3f}"
 
     tables = Tables(results / "tables")
     board = tables.where("leaderboard", headline=True)
     if board.empty:
         raise InputError(f"no method gave a result; {results / 'report.html'} says why")
+    rows = []
+    for row in board.sort_values("value", ascending=False).itertuples():
+        interval = f"{shown(row.low)} to {shown(row.high)}"
+        rows.append((row.method, shown(row.value), interval, shown(row.chance), row.standing))
     say()
-    say_table(
-        ["method", board["metric"].iloc[0], "95% interval", "chance", "standing"],
-        [
-            (
-                r.method,
-                shown(r.value),
-                f"{shown(r.low)} to {shown(r.high)}",
-                shown(r.chance),
-                r.standing,
-            )
-            for r in board.sort_values("value", ascending=False).itertuples()
-        ],
-    )
+    say_table(["method", board["metric"].iloc[0], "95% interval", "chance", "standing"], rows)
     verdict = tables["answers"]["verdict"].iloc[0]
-    say(f"Verdict: {verdict}." + " No evidence of faults." * (verdict == "nothing beats chance"))
+    meaning = " No evidence of faults." if verdict == "nothing beats chance" else ""
+    say(f"Verdict: {verdict}.{meaning}")
 
 
 def run(context: typer.Context) -> int:
@@ -143,8 +138,6 @@ def methods(
 
 
 def _say_params(params: dict[str, Any]) -> None:
-    from textwrap import wrap
-
     text = " ".join(f"{key}={value}".replace(" ", "") for key, value in params.items())
     for line in wrap(text, 84, break_on_hyphens=False):
         say(f"{'':<15}{line}")

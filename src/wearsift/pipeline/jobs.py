@@ -83,7 +83,8 @@ class Jobs:
             now.write_text("Newer than every result.\n")
         for folder in (self.results / "tables", self.results / "figures"):
             ours = folder.with_suffix(".json"), self.results / "logs" / f"{folder.name}.log"
-            if any(folder.glob("*")) and not any(path.exists() for path in ours):
+            in_use = folder.is_file() or any(folder.glob("*"))
+            if in_use and not any(path.exists() for path in ours):
                 raise InputError(f"the study would replace {folder}: choose another `results`")
         study = self.plan.study
         for dataset in study.datasets:
@@ -93,7 +94,7 @@ class Jobs:
             _POOL.run({"step": "check", "methods": custom}, str(fingerprints.STATE / "check.log"))
 
     def start(self) -> None:
-        """Claim the results folder until this process ends, and sweep up after a killed run."""
+        """Claim the results folder until this process ends, and remove leftover scratch files."""
         try:
             self._lock.acquire(timeout=0)
         except Timeout:

@@ -18,18 +18,18 @@ class JobFailed(InputError):
     pass
 
 
-def usable_cores() -> int:
+def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Pool:
-    """`run` blocks its thread until a worker is free: more jobs than cores would only jostle.
+    """`run` blocks its thread until a worker is free: more jobs than cores would only compete.
 
     Workers need no shutdown. Each one exits when its input closes, however this process ends.
     """
 
     def __init__(self) -> None:
-        self._cores = threading.Semaphore(usable_cores())
+        self._cores = threading.Semaphore(_usable_cores())
         self._idle: list[subprocess.Popen[str]] = []
         self._interrupted = False
 
@@ -46,7 +46,7 @@ class Pool:
             except BrokenPipeError:
                 reply = ""
             if not reply:
-                raise JobFailed(self._record_death(worker.wait(), log))
+                raise JobFailed(self._log_exit(worker.wait(), log))
             self._idle.append(worker)
         if error := json.loads(reply):
             raise JobFailed(error)
@@ -61,7 +61,7 @@ class Pool:
             return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=environment)
         return worker
 
-    def _record_death(self, status: int, log: str) -> str:
+    def _log_exit(self, status: int, log: str) -> str:
         self._interrupted |= status == -signal.SIGINT
         cause = f"signal {signal.Signals(-status).name}" if status < 0 else f"status {status}"
         hint = ", as when the system runs out of memory" if cause == "signal SIGKILL" else ""

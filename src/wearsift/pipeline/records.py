@@ -66,32 +66,35 @@ class TuningRecord:
 
 def write_scores(path: Path, scores: pa.Table, record: RunRecord, key: str) -> None:
     """Rows are grouped by asset and in time order within it. Nulls mark no asset or no label."""
-    about = json.dumps({"format": FORMAT_VERSION, **asdict(record), "key": key})
     with (
         atomic(path) as scratch,
         pq.ParquetWriter(scratch, SCORE_COLUMNS, store_schema=False) as out,
     ):
         out.write_table(scores)
-        out.add_key_value_metadata({"wearsift": about})
+        out.add_key_value_metadata({"wearsift": _encode(record, key)})
 
 
 def read_scores(path: Path) -> tuple[pa.Table, RunRecord]:
     with pq.ParquetFile(path) as file:
-        about = _content(file.metadata.metadata[b"wearsift"])
+        about = _decode(file.metadata.metadata[b"wearsift"])
         about["models"] = [ModelRecord(**model) for model in about["models"]]
         return file.read(use_threads=False), RunRecord(**about)
 
 
 def write_tuning(path: Path, record: TuningRecord, key: str) -> None:
     with atomic(path) as scratch:
-        scratch.write_text(json.dumps({"format": FORMAT_VERSION, **asdict(record), "key": key}))
+        scratch.write_text(_encode(record, key))
 
 
 def read_tuning(path: Path) -> TuningRecord:
-    return TuningRecord(**_content(path.read_bytes()))
+    return TuningRecord(**_decode(path.read_bytes()))
 
 
-def _content(text: bytes) -> dict[str, Any]:
+def _encode(record: RunRecord | TuningRecord, key: str) -> str:
+    return json.dumps({"format": FORMAT_VERSION, **asdict(record), "key": key})
+
+
+def _decode(text: bytes) -> dict[str, Any]:
     return {
         name: value for name, value in json.loads(text).items() if name not in ("format", "key")
     }

@@ -46,7 +46,7 @@ def aggregate(
     }
     plots = scored.plots | {"anomaly_maps": maps}
 
-    target = Path(results) / "tables"
+    target = results / "tables"
     with atomic(target) as folder:
         folder.mkdir()
         for name, table in tables.items():
@@ -92,9 +92,8 @@ def _describe_datasets(
         dataset = archive.load(entry["path"])
         about.append(study.describe_dataset(name, entry, dataset))
         if entry["task"] == "detection" and (entry["swept"] or dataset.assets is not None):
-            found, points = shapes.describe_anomalies(
-                dataset, np.random.default_rng(config["seed"])
-            )
+            rng = np.random.default_rng(config["seed"])
+            found, points = shapes.describe_anomalies(dataset, rng)
             descriptors.append(found.assign(dataset=name))
             maps.append(points.assign(dataset=name))
     return (

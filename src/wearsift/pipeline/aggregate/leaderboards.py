@@ -8,11 +8,10 @@ import pandas as pd
 
 from wearsift.evaluation.comparisons import above_zero, all_pairs, behind_the_best, holm
 from wearsift.evaluation.intervals import ALPHA
-from wearsift.pipeline.aggregate.scoring import Scored
+from wearsift.pipeline.aggregate.scoring import LOWER_IS_BETTER, Scored
 from wearsift.pipeline.aggregate.summaries import Summary, stack, summarise
 
 BASELINE = "ae"
-LOWER_IS_BETTER = ("false_alarms", "detection_delay")
 
 
 def headline(values: pd.DataFrame) -> str:
@@ -33,8 +32,7 @@ def tables(scored: Scored, runtimes: pd.DataFrame) -> dict[str, pd.DataFrame]:
             board, pairs = _compare(summary, -1 if metric in LOWER_IS_BETTER else 1)
             board["headline"] = metric == headline(values)
             if board["headline"].all():
-                p_values = above_zero((summary.sample - summary.chance).estimate())
-                board["p_chance"] = p_values
+                board["p_chance"] = above_zero((summary.sample - summary.chance).estimate())
                 answers.append(_answer(board, seconds) | {"contamination": level})
             boards.append(board.assign(contamination=level, note=board["method"].map(notes)))
             differences.append(pairs.assign(contamination=level))
@@ -100,10 +98,10 @@ def _answer(board: pd.DataFrame, seconds: pd.Series) -> dict[str, Any]:
         verdict = "nothing beats chance"
     elif board["value"].count() == 1:
         verdict = "only method"
+    elif standings <= {"best", "behind", "no result"}:
+        verdict = "clear winner"
     else:
-        verdict = (
-            "clear winner" if standings <= {"best", "behind", "no result"} else "no clear winner"
-        )
+        verdict = "no clear winner"
     # The cheapest pick must have been scored throughout, and must itself beat chance.
     sound = board["complete"] & (board["p_chance"] < ALPHA)
     leaders = board["method"][board["standing"].isin(["best", "tied"]) & sound]

@@ -17,9 +17,10 @@ from wearsift.evaluation import events, metrics
 from wearsift.evaluation.chance import detection_chance
 from wearsift.evaluation.intervals import DETECTION_METRICS, RowResampler
 from wearsift.pipeline.aggregate import shapes
-from wearsift.pipeline.aggregate.wear import Wear
+from wearsift.pipeline.aggregate.health import HealthCurves
 from wearsift.pipeline.records import RunRecord, read_scores
 
+RUN_COLUMNS = ["dataset", "method", "protocol", "control", "fold", "keep", "normal_class"]
 TREND_METRICS = ("monotonicity", "monotonicity_smoothed", "spearman")
 EVENT_METRICS = {
     "vus_pr": events.vus_pr,
@@ -27,6 +28,7 @@ EVENT_METRICS = {
     "false_alarms": events.false_alarms,
     "detection_delay": events.detection_delay,
 }
+LOWER_IS_BETTER = ("false_alarms", "detection_delay")
 RANDOM_SCORINGS = 5  # behind a chance level that has no formula
 
 
@@ -62,7 +64,7 @@ def score_runs(
 ) -> Scored:
     scorer = _Scorer(config, datasets)
     for path in paths:
-        scorer.add(*read_scores(Path(path)))
+        scorer.add(*read_scores(path))
     runs = _runs(scorer.records, list(datasets), config["methods"])
     values = pd.DataFrame(scorer.values, columns=Value._fields).astype(
         {"value": float, "contamination": float, "rows": "Int64", "anomalies": "Int64"}
@@ -72,8 +74,8 @@ def score_runs(
         runs,
         runs.merge(values, on="run"),
         scorer.draws,
-        scorer.wear.agreement(),
-        {"health": scorer.wear.health(), "distributions": pd.DataFrame(scorer.histograms)},
+        scorer.curves.agreement(),
+        {"health": scorer.curves.health(), "distributions": pd.DataFrame(scorer.histograms)},
     )
 
 
@@ -86,13 +88,13 @@ def _runs(records: list[RunRecord], datasets: list[str], methods: list[str]) -> 
         setting = (r.normal_class or 0, r.contamination or 0, -(r.keep or 0), r.fold)
         return datasets.index(r.dataset), method, str(r.grid), r.control or "", *setting
 
-    columns = ["dataset", "method", "protocol", "control", "fold", "keep", "normal_class"]
     rows = [
-        {name: getattr(records[run], name) for name in columns}
+        {name: getattr(records[run], name) for name in RUN_COLUMNS}
         | {"run": run, "level": records[run].contamination, "note": records[run].note}
         for run in sorted(range(len(records)), key=order)
     ]
-    runs = pd.DataFrame(rows, columns=["run", *columns, "level", "note"]).fillna({"control": ""})
+    runs = pd.DataFrame(rows, columns=["run", *RUN_COLUMNS, "level", "note"])
+    runs = runs.fillna({"control": ""})
     return runs.astype({"keep": float, "level": float, "normal_class": "Int64"})
 
 
@@ -103,7 +105,7 @@ class _Scorer:
         self.values: list[Value] = []
         self.draws: dict[int, dict[str, np.ndarray]] = {}
         self.histograms: list[dict[str, Any]] = []
-        self.wear = Wear(config["smoothing_window"], config["seed"])
+        self.curves = HealthCurves(config["smoothing_window"], config["seed"])
         self._event_chances: dict[tuple[int, bytes], dict[str, float]] = {}
 
     @cached_property
@@ -113,13 +115,13 @@ class _Scorer:
     def add(self, table: pa.Table, record: RunRecord) -> None:
         run = len(self.records)
         self.records.append(record)
-        wears = self.datasets[record.dataset]["task"] == "degradation"
+        to_failure = self.datasets[record.dataset]["task"] == "degradation"
         main = record.protocol == "transductive" and not record.control
         for model in record.models:
             if model.status != "ok":
                 self.values += [
                     Value(run, model.asset or "", metric, status=model.status, reason=model.reason)
-                    for metric in (TREND_METRICS if wears else DETECTION_METRICS)
+                    for metric in (TREND_METRICS if to_failure else DETECTION_METRICS)
                 ]
         ratios = {model.asset: model.contamination for model in record.models}
         all_labels, all_scores = table["label"].fill_null(-1).to_numpy(), table["score"].to_numpy()
@@ -128,10 +130,10 @@ class _Scorer:
             labels, scores = all_labels[rows], all_scores[rows]
             ratio = ratios.get(asset, ratios.get(None))
             blank = Value(run, asset, "", rows=len(scores), contamination=ratio)
-            if wears:
+            if to_failure:
                 self._trends(blank, scores)
                 if main:
-                    self.wear.add(record, asset, scores)
+                    self.curves.add(record, asset, scores)
                 continue
             blank = blank._replace(anomalies=int(labels.sum()))
             if not self._detection(blank, labels, scores):

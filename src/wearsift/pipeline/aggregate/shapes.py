@@ -19,7 +19,7 @@ BINS = 40
 def describe_anomalies(
     dataset: Dataset, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each asset's descriptors, and a flat map of the assets with the lowest and the highest NC."""
+    """Each asset's descriptors, and a 2-D projection of those with the least and most NC."""
     assert dataset.labels is not None
     labels = dataset.labels
     names = np.full(len(labels), "") if dataset.assets is None else dataset.assets
@@ -34,7 +34,7 @@ def describe_anomalies(
     found = pd.DataFrame([{"asset": a} | _descriptors(*classes(a), rng) for a in rows_of])
     ordered = found.dropna(subset="nc").sort_values("nc")["asset"].tolist()
     extremes = (ordered[0], ordered[-1]) if len(ordered) > 1 else ()
-    maps = [_flat_map(*classes(asset), rng).assign(asset=str(asset)) for asset in extremes]
+    maps = [_projection(*classes(asset), rng).assign(asset=str(asset)) for asset in extremes]
     return found.astype({"asset": str}), pd.concat(maps) if maps else pd.DataFrame()
 
 
@@ -69,15 +69,17 @@ def _descriptors(
     return found
 
 
-def _flat_map(normal: np.ndarray, anomalous: np.ndarray, rng: np.random.Generator) -> pd.DataFrame:
-    """A sample of both classes on its first two principal components, with the tails drawn in."""
+def _projection(
+    normal: np.ndarray, anomalous: np.ndarray, rng: np.random.Generator
+) -> pd.DataFrame:
+    """A sample of both classes on its first two principal components, with the tails compressed."""
     parts = [
         rows[rng.permutation(len(rows))[:most]]
         for rows, most in zip((normal, anomalous), MAP_POINTS, strict=True)
     ]
     points = np.pad(np.vstack(parts), [(0, 0), (0, 1)])  # one column still gives two components
     left, lengths, _ = np.linalg.svd(points - points.mean(0), full_matrices=False)
-    flat = left[:, :2] * lengths[:2]
-    flat -= np.median(flat[: len(parts[0])], axis=0)
-    x, y = np.arcsinh(flat / (np.median(np.abs(flat[: len(parts[0])])) or 1) / 4).T
+    projected = left[:, :2] * lengths[:2]
+    projected -= np.median(projected[: len(parts[0])], axis=0)
+    x, y = np.arcsinh(projected / (np.median(np.abs(projected[: len(parts[0])])) or 1) / 4).T
     return pd.DataFrame({"label": np.repeat([0, 1], [len(part) for part in parts]), "x": x, "y": y})

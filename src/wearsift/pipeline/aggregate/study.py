@@ -13,12 +13,11 @@ import pandas as pd
 from llvmlite.binding import get_host_cpu_name
 
 from wearsift.datasets.base import Dataset
-from wearsift.pipeline.aggregate.scoring import Scored
+from wearsift.pipeline.aggregate.scoring import RUN_COLUMNS, Scored
 from wearsift.pipeline.aggregate.summaries import geomean
 from wearsift.pipeline.records import read_tuning
 
 PACKAGES = ("wearsift", "numpy", "scipy", "pandas", "numba", "scikit-learn", "torch", "optuna")
-_SETTING = ["protocol", "control", "fold", "keep", "normal_class"]
 
 
 def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
@@ -33,7 +32,7 @@ def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
     first = ["run", "asset", "status", "train_rows", "contamination", "seconds"]
     work = ["networks", "updates"]
     columns = dict.fromkeys([*first, *work, *(name for row in rows for name in row)])
-    runs = scored.runs[["run", "dataset", "method", *_SETTING]]
+    runs = scored.runs[["run", *RUN_COLUMNS]]
     models = pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(work, float))
     models = runs.merge(models, on="run", suffixes=("", "_of_model")).drop(columns="run")
 
@@ -49,7 +48,7 @@ def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
 
 def tuning(paths: Iterable[Path]) -> dict[str, pd.DataFrame]:
     selected, history = [], []
-    for record in (read_tuning(Path(path)) for path in sorted(paths)):
+    for record in map(read_tuning, sorted(paths)):
         key = {"dataset": record.dataset, "method": record.method, "fold": record.fold}
         best = np.nan
         for number, trial in enumerate(record.trials, 1):
@@ -88,7 +87,7 @@ def grid(scored: Scored) -> pd.DataFrame:
 
 def problems(scored: Scored) -> pd.DataFrame:
     """Every run or asset that lacks a figure, and why."""
-    key = ["dataset", "method", *_SETTING, "level", "asset", "status", "reason"]
+    key = [*RUN_COLUMNS, "level", "asset", "status", "reason"]
     failed = scored.values.query("status != 'ok'").groupby(key, sort=False, dropna=False)
     table = failed["metric"].agg(" ".join).reset_index(name="metrics")
     return table.rename(columns={"level": "contamination"})

@@ -7,11 +7,9 @@ import pandas as pd
 
 from wearsift.evaluation.chance import random_auprc
 from wearsift.evaluation.intervals import MIN_UNITS, RESAMPLES, Sample, spread
-from wearsift.pipeline.aggregate.scoring import TREND_METRICS, Scored
+from wearsift.pipeline.aggregate.scoring import LOWER_IS_BETTER, TREND_METRICS, Scored
 
-_BOUNDS = dict.fromkeys(TREND_METRICS, (-1, 1)) | dict.fromkeys(
-    ("false_alarms", "detection_delay"), (0, np.inf)
-)
+_BOUNDS = dict.fromkeys(TREND_METRICS, (-1, 1)) | dict.fromkeys(LOWER_IS_BETTER, (0, np.inf))
 
 
 @dataclass

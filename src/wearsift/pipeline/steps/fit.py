@@ -14,7 +14,7 @@ from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import ModelRecord, read_tuning
 from wearsift.storage.archive import save
 
-_BRIEFLY = {"epochs": 1, "min_updates": 0, "inner_iteration": 1}
+_WARM_UP_PARAMS = {"epochs": 1, "min_updates": 0, "inner_iteration": 1}
 _warm: set[tuple[str, str]] = set()
 
 
@@ -58,10 +58,8 @@ def _warm_up(problem: Problem, selected: dict[str, Any], split: Split) -> None:
     if pair not in _warm:
         _warm.add(pair)
         method = problem.detector(selected)
-        method.set_params(
-            **{name: _BRIEFLY[name] for name in _BRIEFLY.keys() & method.get_params()}
-        )
+        names = _WARM_UP_PARAMS.keys() & method.get_params()
+        method.set_params(**{name: _WARM_UP_PARAMS[name] for name in names})
+        rows = np.union1d(split.train[:256], split.shown[:1])
         with suppress(ValueError):  # a method may need more rows than these
-            problem.fit(
-                method, replace(split, train=np.union1d(split.train[:256], split.shown[:1]))
-            )
+            problem.fit(method, replace(split, train=rows))

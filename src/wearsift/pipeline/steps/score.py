@@ -13,7 +13,6 @@ from wearsift.pipeline.records import SCORE_COLUMNS, ModelRecord, RunRecord, wri
 from wearsift.storage.archive import load
 
 _DESCRIPTION = "dataset method protocol fold keep control normal_class contamination grid"
-_OWN_FAULTS = "shown each asset's earliest faults, whose events are left out of its metrics"
 
 
 def run(job: dict[str, Any]) -> None:
@@ -35,11 +34,13 @@ def run(job: dict[str, Any]) -> None:
     known = problem.data.assets, problem.labels
     assets, labels = (pa.nulls(len(rows)) if column is None else column[rows] for column in known)
     table = pa.table([rows, assets, labels, np.concatenate(scored)], SCORE_COLUMNS.names)
-    shown_own = any(split.asset is not None and len(split.shown) for split in splits)
+    notes = [fitted["note"]] if fitted["note"] else []
+    if any(split.asset is not None and len(split.shown) for split in splits):
+        notes.append("shown each asset's earliest faults, whose events are left out of its metrics")
     about = RunRecord(
         **{name: job[name] for name in _DESCRIPTION.split() if name in job},
         params=fitted["params"],
-        note="; ".join(filter(None, [fitted["note"], _OWN_FAULTS * shown_own])),
+        note="; ".join(notes),
         models=records,
     )
     write_scores(Path(job["output"]), table.cast(SCORE_COLUMNS), about, job["key"])

@@ -27,7 +27,7 @@ def run(job: dict[str, Any]) -> None:
     elif splits:
         trials = search(
             lambda trial: method.search_space(trial, problem.data.X.shape[1]),
-            _remembered(lambda params: _objective(problem, splits, params), job),
+            _memoised(lambda params: _objective(problem, splits, params), job),
             fixed=job["params"],
             trials=job["trials"],
             seed=problem.seed,
@@ -59,7 +59,7 @@ def _objective(problem: Problem, splits: list[Split], params: Params) -> float |
             print(reason)
             return None
         scores, assets = problem.read_training_scores(method, split), problem.data.assets
-        cuts = [] if assets is None else _changes(assets[split.test])
+        cuts = [] if assets is None else _boundaries(assets[split.test])
         for rows, part in zip(np.split(split.test, cuts), np.split(scores, cuts), strict=True):
             with suppress(Undefined):
                 values.append(
@@ -70,11 +70,11 @@ def _objective(problem: Problem, splits: list[Split], params: Params) -> float |
     return float(np.mean(values)) if values else None
 
 
-def _changes(names: np.ndarray) -> list[int]:
+def _boundaries(names: np.ndarray) -> list[int]:
     return (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
 
 
-def _remembered(
+def _memoised(
     objective: Callable[[Params], float | None], job: dict[str, Any]
 ) -> Callable[[Params], float | None]:
     """Keep each value on disk: a search that is started again replays its finished trials."""
@@ -83,7 +83,7 @@ def _remembered(
     with suppress(OSError, ValueError, KeyError):
         values = json.loads(journal.read_text())[job["search"]]
 
-    def remembering(params: Params) -> float | None:
+    def memoised(params: Params) -> float | None:
         name = json.dumps(params, sort_keys=True)
         if name not in values:
             values[name] = objective(params)
@@ -92,4 +92,4 @@ def _remembered(
                 scratch.write_text(json.dumps({job["search"]: values}))
         return values[name]
 
-    return remembering
+    return memoised

@@ -16,7 +16,7 @@ CURVE_POINTS = 200
 Curves = Sequence[np.ndarray]
 
 
-class Wear:
+class HealthCurves:
     def __init__(self, window: int, seed: int) -> None:
         self.window, self.seed = window, seed
         self.runs: dict[tuple[str, str], list[tuple[int, str, np.ndarray]]] = defaultdict(list)
@@ -26,7 +26,7 @@ class Wear:
             self.runs[record.dataset, record.method].append((record.fold, asset, scores))
 
     def health(self) -> pd.DataFrame:
-        """The smoothed scores, thinned for plotting."""
+        """The smoothed scores, subsampled for plotting."""
         keys, steps, values = [], [], []
         for (dataset, method), runs in sorted(self.runs.items()):
             for _, asset, scores in sorted(runs, key=lambda run: run[1]):
