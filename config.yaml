@@ -9,14 +9,14 @@ seed: 0
 datasets: [sim-table, sim-machines, sim-wear] # built in (docs/datasets.md), or from `tables`
 methods: [ae, ocsvm, iforest, wiracad, srr, usdr, rda, read-unsup, read-informed, sift]
 
-# Paper 1's protocol, for detection tasks and runs to failure
+# The PHM benchmark's protocol, for detection tasks and runs to failure
 folds: 3
 trials: 8 # Optuna trials per dataset, method and fold; 0 runs every method at its defaults
 keep: [1, 0.25, 0.05] # shares of the normal training rows kept in the sweep; []: no sweep
 controls: [clean, constant] # more sweeps: without the anomalies, at a constant size, by `blocks`
 smoothing_window: 50 # rows in the trailing mean of `monotonicity_smoothed`
 
-# Paper 2's protocol, for kdd99, mnist, fashion-mnist, celeba and digits
+# The Lipschitz study's protocol, for kdd99, mnist, fashion-mnist, celeba and digits
 replications: 1
 classes: [] # which image classes take a turn as normal; []: all
 contamination: [0, 0.05] # shares of anomalies among the training and validation rows

@@ -53,10 +53,12 @@ class Study:
         text = yaml.safe_dump(self.config | changes, sort_keys=False)
         (self.folder / "study.yaml").write_text(text)
         options = ["-s", ROOT / "Snakefile", "--cores", str(cores), "--configfile", "study.yaml"]
+        paths = (given.get("PYTHONPATH") for given in (self.environment, os.environ))
+        python_path = {"PYTHONPATH": os.pathsep.join(filter(None, paths))}
         return subprocess.Popen(
             [sys.executable, "-m", "snakemake", *arguments, *options],
             cwd=self.folder,
-            env=os.environ | self.environment,
+            env=os.environ | self.environment | python_path,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -1,6 +1,8 @@
 """A change reruns exactly what it affects."""
 
 import shutil
+from pathlib import Path
+from zipfile import ZipFile
 
 import pandas as pd
 import pytest
@@ -52,6 +54,17 @@ def edit_source(study, path, old="", new="# edited\n"):
 
 def test_a_second_run_does_nothing(finished):
     assert "Nothing to be done" in finished.run("all")
+
+
+def test_snakemakes_report_holds_every_table_and_figure(finished, tmp_path):
+    finished.run("all", "--report", tmp_path / "report.zip")
+    with ZipFile(tmp_path / "report.zip") as archive:
+        held = {Path(name).name for name in archive.namelist() if "/data/raw/" in name}
+    out = finished.folder / "out"
+    tables, figures = list(out.glob("tables/**/*.csv")), list(out.glob("figures/*.png"))
+    assert tables
+    assert figures
+    assert held == {"report.html", *(path.name for path in tables + figures)}
 
 
 def test_reordered_keys_touched_data_and_lost_records_rerun_nothing(study):
@@ -124,6 +137,7 @@ def test_a_changed_label_rule_reruns_everything(study):
     [
         ("scores/pumps/ae/fold1/keep0.5.parquet", {"scores/pumps/ae/fold1/keep0.5.parquet"}),
         ("tables/sweep.csv", set()),
+        ("tables/answers.csv", set()),
     ],
 )
 def test_a_deleted_file_comes_back_alone(study, deleted, expected):

@@ -1,10 +1,13 @@
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from functools import partial
 from hashlib import sha256
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from pathlib import Path
 from threading import Thread
 
 import numpy as np
@@ -121,13 +124,65 @@ def test_a_wrong_parameter_stops_the_study_before_any_job(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_users_own_tables_folder_is_never_replaced(tmp_path):
-    (tmp_path / "tables").mkdir()
-    (tmp_path / "tables/mine.csv").write_text("a")
-    assert "would replace tables" in Study.of_pumps(tmp_path).run(
-        "all", succeeds=False, results="."
-    )
-    assert (tmp_path / "tables/mine.csv").exists()
+@pytest.mark.parametrize("name", ["tables/mine.csv", "figures"])
+def test_a_users_own_tables_and_figures_are_never_replaced(tmp_path, name):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("a")
+    assert "would replace" in Study.of_pumps(tmp_path).run("all", succeeds=False, results=".")
+    assert (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("name", ["pumps.csv", "{pumps} <new>.csv"])
+def test_a_table_is_read_whatever_its_name(tmp_path, name):
+    study = Study.of_pumps(tmp_path, params={})
+    (tmp_path / "pumps.csv").rename(tmp_path / name)
+    study.config["tables"]["pumps"]["path"] = name
+    assert ("input: pumps.csv" in study.run("out/prepared/pumps.dataset")) == (name == "pumps.csv")
+
+
+def test_a_control_is_never_written_among_the_scores(tmp_path):
+    target = "out/scores/pumps/ae/fold0/untuned.parquet"
+    assert "not kept in scores/" in Study.of_pumps(tmp_path, params={}).run(target, succeeds=False)
+
+
+def test_a_rerun_in_the_releases_results_loses_nothing(tmp_path):
+    stored, folder = ROOT / "tests/stored/format-1/study", tmp_path / "study"
+    shutil.copytree(stored, folder)
+    Study(folder, yaml.safe_load((stored / "study.yaml").read_text())).run("all")
+    for old in filter(Path.is_file, (stored / "out").rglob("*")):
+        new = folder / old.relative_to(stored)
+        assert new.is_file()
+        if old.suffix == ".parquet":  # to rounding, which differs between kinds of processor
+            pd.testing.assert_frame_equal(pd.read_parquet(new), pd.read_parquet(old), rtol=1e-3)
+        elif old.suffix == ".trials":
+            (before,), (after,) = (json.loads(file.read_text()).values() for file in (old, new))
+            assert after == pytest.approx(before, rel=1e-3)
+            before, after = (read_tuning(file.with_suffix(".json")) for file in (old, new))
+            assert after.params == before.params
+            for trial, expected in zip(after.trials, before.trials, strict=True):
+                assert trial == expected | {"value": pytest.approx(expected["value"], rel=1e-3)}
+
+
+def test_the_docs_module_runs_under_its_prefix(tmp_path):
+    docs = (ROOT / "docs/studies.md").read_text()
+    (tmp_path / "Snakefile").write_text(re.search(r"(?s)```python\n(module .*?)```", docs)[1])
+    (tmp_path / "wearsift").symlink_to(ROOT)
+    command = [sys.executable, "-m", *re.search(r"snakemake best .*", docs)[0].split()]
+
+    def run(*arguments):
+        done = subprocess.run([*command, *arguments], cwd=tmp_path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout + done.stderr
+
+    run()
+    assert list(pd.read_csv(tmp_path / "best.csv")["best"]) == ["pca"]
+    made = {path.name for path in tmp_path.iterdir()} - {"Snakefile", "wearsift", ".snakemake"}
+    assert made == {"anomalies", "best.csv"}
+    assert "done in" in (tmp_path / "anomalies/study/logs/tables.log").read_text()
+    assert "Nothing to be done" in run("--dry-run")
+    snakefile = tmp_path / "Snakefile"
+    snakefile.write_text(snakefile.read_text().replace('"trials": 0', '"trials": 1'))
+    assert "study/tuning/sim-table/pca/fold0.json" in outputs(run("--dry-run"))
 
 
 SERVED_DATASET = """
@@ -196,6 +251,7 @@ def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
     assert (
         "walltime=7200 -l select=1:ncpus=1:mem=4000mb:ngpus=0" in (tmp_path / "asked").read_text()
     )
+    assert "keep0.5.log" in (tmp_path / "out/logs/units/pumps/ae/fold0.log").read_text()
     assert "transductive" not in (tmp_path / "out/units/pumps/ae/fold0.json").read_text()
     pd.testing.assert_frame_equal(study.scores(), study.scores("local"), check_exact=True)
     assert study.planned("all") == {"tables.json", "figures.json", "report.html"}

@@ -1,4 +1,4 @@
-# Paper 2's ablation on clean KDD99 (its Tables 5 and 6): every λ, φ and K.
+# The Lipschitz study's ablation on clean KDD99 (its Tables 5 and 6): every λ, φ and K.
 results: results/lipschitz-ablation
 datasets: [kdd99]
 methods: [lcae]

@@ -1,4 +1,4 @@
-# Paper 2's protocol in small: offline, on scikit-learn's bundled digits, with narrow networks.
+# The Lipschitz study in small: offline, on scikit-learn's bundled digits, with narrow networks.
 results: results/lipschitz-demo
 datasets: [digits]
 methods: [deep-svdd, alad, lcae]

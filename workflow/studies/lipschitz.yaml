@@ -1,4 +1,4 @@
-# Paper 2's comparison (its Tables 7 and 8): three methods, on clean and 5% contaminated data.
+# The Lipschitz study (its Tables 7 and 8): three methods, on clean and 5% contaminated data.
 # The whole study is for a GPU or a cluster; docs/lipschitz.md says what it costs.
 results: results/lipschitz
 datasets: [kdd99, mnist, fashion-mnist] # add celeba once your own copy is in data/celeba

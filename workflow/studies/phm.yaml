@@ -1,4 +1,4 @@
-# Paper 1's study: nine methods, 40 trials, both experiments.
+# The PHM benchmark: nine methods, 40 trials, both experiments.
 results: results/phm
 datasets: [smd, scania, cbm, femto-1, femto-2, femto-3]
 methods: [ae, ocsvm, iforest, wiracad, srr, usdr, rda, read-unsup, read-informed]
