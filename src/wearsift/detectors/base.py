@@ -2,7 +2,7 @@
 
 import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +10,13 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from wearsift.detectors.parameters import Count, Natural, Share, check_parameters
+from wearsift.detectors.parameters import Count, Natural, Share, Trial, check_parameters
 from wearsift.errors import Diverged, InputError
 from wearsift.preprocessing import columns
 from wearsift.preprocessing.fleet import Fleet, State
 from wearsift.preprocessing.scaling import thinned
 from wearsift.preprocessing.steps import Steps
 from wearsift.storage import Stored
-
-if TYPE_CHECKING:
-    from optuna import Trial
 
 _EXAMPLES = 128  # fitted rows among which the default explanation looks for a normal one
 _OFFSET_ROWS = 4096  # scored again to place `predict`'s cut, where a fit gives its own scores
@@ -91,7 +88,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         """Scores and, if asked, contributions. For a method with its own memory of each asset."""
         return self._score(X), self._contributions(X) if explain else None
 
-    def search_space(self, trial: "Trial", width: int) -> dict[str, Any]:
+    def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         """Suggest parameters for data of `width` columns."""
         return {}
 
@@ -192,13 +189,10 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             X = X.reshape(len(X), -1)
         if columns.is_frame(X):
             X = columns.numeric_frame(X, None if reset else self._column_names())
-        if _is_ready(X) and self._column_names() is None:
-            if reset:
-                self.n_features_in_ = X.shape[1]
-            ready = X.shape[1] == getattr(self, "n_features_in_", None)
-        else:
-            ready = False
-        if not ready:
+        ready = _is_ready(X) and self._column_names() is None
+        if ready and reset:
+            self.n_features_in_ = X.shape[1]
+        if not ready or X.shape[1] != getattr(self, "n_features_in_", None):
             floats = [np.float64, np.float32]
             X = validate_data(
                 self, X, reset=reset, dtype=floats, order="C", ensure_all_finite=False

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from wearsift.evaluation import splits
-from wearsift.evaluation.splits import Split
+from wearsift.evaluation.splits import Partition
 
 SMALLEST_KEEP = 0.02  # the constant-size control trains on as many rows as this share leaves
 
@@ -53,7 +53,7 @@ class Protocol:
             faults[rows[len(rows) * 9 // 10 :]] = 1
         return faults
 
-    def tuning(self, fold: int, informed: bool) -> list[Split]:
+    def tuning(self, fold: int, informed: bool) -> list[Partition]:
         """Experiment 1 in small, on the rows outside the fold."""
         if self.per_asset:
             others = [asset for asset, rows in self.series.items() if self.fold[rows[0]] != fold]
@@ -61,23 +61,23 @@ class Protocol:
         outside = self._outside(fold)
         if not len(outside):
             return []
-        return [self._show_some(Split(outside, outside), outside, fold, informed)]
+        return [self._show_some(Partition(outside, outside), outside, fold, informed)]
 
-    def transductive(self, fold: int, informed: bool) -> list[Split]:
+    def transductive(self, fold: int, informed: bool) -> list[Partition]:
         """Experiment 1: fit on all rows, and read the fold's."""
         if self._own_models():
             return [self._whole_asset(asset, informed) for asset in self._assets_in(fold)]
         if not len(self._inside(fold)):
             return []
-        split = Split(self.rows, self._inside(fold))
+        split = Partition(self.rows, self._inside(fold))
         return [self._show_some(split, self._outside(fold), fold, informed)]
 
-    def sweep(self, fold: int, keep: float, control: str | None, informed: bool) -> list[Split]:
+    def sweep(self, fold: int, keep: float, control: str | None, informed: bool) -> list[Partition]:
         """Experiment 2: train with fewer normal rows, and test on rows that never change."""
         if self._own_models():
             wholes = [self._within_asset(asset, control) for asset in self._assets_in(fold)]
         else:
-            wholes = [Split(self._outside(fold), self._inside(fold))]
+            wholes = [Partition(self._outside(fold), self._inside(fold))]
         result = []
         for whole in (whole for whole in wholes if len(whole.test)):
             labels, rng = self.faults[whole.train], generator(self.seed, "thin", fold, whole.asset)
@@ -109,19 +109,21 @@ class Protocol:
     def _assets_in(self, fold: int) -> list[str]:
         return [asset for asset, rows in self.series.items() if self.fold[rows[0]] == fold]
 
-    def _whole_asset(self, asset: str, informed: bool) -> Split:
+    def _whole_asset(self, asset: str, informed: bool) -> Partition:
         rows = self.series[asset]
-        return self._show_earliest(Split(rows, rows, asset=asset), informed)
+        return self._show_earliest(Partition(rows, rows, asset=asset), informed)
 
-    def _within_asset(self, asset: str, control: str | None) -> Split:
+    def _within_asset(self, asset: str, control: str | None) -> Partition:
         rows, rng = self.series[asset], generator(self.seed, "within", asset)
         if control == "blocks":
             held_out = splits.held_out_blocks(self.faults[rows], rng)
         else:
             held_out = splits.stratified_folds(self.faults[rows], 3, rng) == 0
-        return Split(rows[~held_out], rows[held_out], asset=asset)
+        return Partition(rows[~held_out], rows[held_out], asset=asset)
 
-    def _show_some(self, split: Split, allowed: np.ndarray, fold: int, informed: bool) -> Split:
+    def _show_some(
+        self, split: Partition, allowed: np.ndarray, fold: int, informed: bool
+    ) -> Partition:
         """Show a random few of the faults among `allowed`; those rows count in no metric."""
         if not informed:
             return split
@@ -129,7 +131,7 @@ class Protocol:
         shown = faults[: splits.shown_count(len(faults))]
         return replace(split, shown=shown, test=split.test[~np.isin(split.test, shown)])
 
-    def _show_earliest(self, split: Split, informed: bool) -> Split:
+    def _show_earliest(self, split: Partition, informed: bool) -> Partition:
         """Show an asset's first faults; the events that they fall in count in no metric."""
         if not informed:
             return split

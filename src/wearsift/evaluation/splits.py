@@ -1,4 +1,4 @@
-"""Which rows train, validate and test. Both papers' protocols end here, as a `Split`."""
+"""Which rows train, validate and test. Both papers' protocols end here, as a `Partition`."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,7 @@ def _no_rows() -> np.ndarray:
 
 
 @dataclass
-class Split:
+class Partition:
     """Row numbers for one model. Within an asset they are in time order."""
 
     train: np.ndarray
@@ -84,7 +84,7 @@ def holdout(
     contamination: float,
     rng: np.random.Generator,
     informed: bool = False,
-) -> Split:
+) -> Partition:
     """Split at random, then leave `contamination` of anomalies in training and validation.
 
     The test rows keep their natural mix, and equal seeds give equal test rows.
@@ -97,7 +97,7 @@ def holdout(
         count = int(len(normal) * contamination / (1 - contamination) + 1e-9)
         return np.sort(np.concatenate([normal, anomalous[:count]]))
 
-    split = Split(contaminated(train), np.sort(test), contaminated(validation))
+    split = Partition(contaminated(train), np.sort(test), contaminated(validation))
     if informed:
         faults = rng.permutation(split.train[labels[split.train] == 1])
         split.shown = faults[: shown_count(len(faults))]

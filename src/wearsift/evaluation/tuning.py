@@ -6,6 +6,7 @@ from typing import Any
 import optuna
 
 Params = dict[str, Any]
+Objective = Callable[[Params], float | None]
 
 
 class _PartlyFixed:
@@ -25,7 +26,7 @@ class _PartlyFixed:
 
 def search(
     space: Callable[[Any], Params],
-    objective: Callable[[Params], float | None],
+    objective: Objective,
     *,
     fixed: Mapping[str, Any],
     trials: int,

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from wearsift.storage.atomic import atomic
+from wearsift.storage.atomic import write_text
 
 STATE = Path(".snakemake/wearsift")  # safe to delete
 DOWNLOAD_MARK = ".wearsift-download"
@@ -60,10 +60,7 @@ def code(*modules: str) -> str:
 
 def templates() -> str:
     """A hash of the report's files that are not Python."""
-    files = [path for path in (_PACKAGE / "report").rglob("*") if path.is_file()]
-    return digest(
-        [_file_hash(path) for path in sorted(files) if path.suffix not in (".py", ".pyc")]
-    )
+    return digest([_file_hash(path) for path in sorted(_PACKAGE.glob("report/templates/*"))])
 
 
 def data(path: Path) -> str:
@@ -85,8 +82,7 @@ def content(path: Path) -> str:
     memo = STATE / digest(signature)
     if not memo.exists():
         hashes = [(file.relative_to(path).as_posix(), _file_hash(file)) for file in files]
-        with atomic(memo) as scratch:
-            scratch.write_text(digest(hashes))
+        write_text(memo, digest(hashes))
     return memo.read_text()
 
 

@@ -12,7 +12,7 @@ from wearsift.datasets.base import Dataset
 from wearsift.detectors.base import Detector
 from wearsift.errors import Declined
 from wearsift.evaluation.protocol import Protocol, generator
-from wearsift.evaluation.splits import Split, holdout
+from wearsift.evaluation.splits import Partition, holdout
 from wearsift.names import detector
 from wearsift.storage.archive import load
 
@@ -62,7 +62,7 @@ class Problem:
         params = selected | self.job["params"]
         return build(self.job["base"], params, self.data.conditions, self.seed)
 
-    def splits(self) -> list[Split]:
+    def splits(self) -> list[Partition]:
         """One split for each model of a fit or score job."""
         job, informed = self.job, self.detector({}).informed
         if job["protocol"] == "transductive":
@@ -73,7 +73,7 @@ class Problem:
         rng = generator(job["seed"], "holdout", job["fold"])
         return [holdout(self.labels, job["shares"], job["contamination"], rng, informed)]
 
-    def fit(self, method: Detector, split: Split) -> Detector:
+    def fit(self, method: Detector, split: Partition) -> Detector:
         """The only labels that reach a method are those of `split.shown`."""
         if not len(split.train):
             raise Declined("there are no rows to train on")
@@ -82,10 +82,10 @@ class Problem:
         validation = self._rows(method, split.validation)[0] if len(split.validation) else None
         return method.fit(X, y, assets=assets, validation=validation)
 
-    def read_training_scores(self, method: Detector, split: Split) -> np.ndarray:
+    def read_training_scores(self, method: Detector, split: Partition) -> np.ndarray:
         return self._pick(method.train_scores_, split.train, split.test)
 
-    def score(self, method: Detector, split: Split) -> np.ndarray:
+    def score(self, method: Detector, split: Partition) -> np.ndarray:
         """An asset's series is scored whole, so that methods with a memory see no gaps."""
         rows = split.test if split.asset is None else self.series[split.asset]
         X, assets = self._rows(method, rows)

@@ -1,7 +1,6 @@
 """A study's jobs: the plan's settings, joined to the files that the workflow's rules name."""
 
 import json
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,9 +14,9 @@ from wearsift.errors import InputError
 from wearsift.names import METHODS
 from wearsift.pipeline import fingerprints
 from wearsift.pipeline.plan import Plan, Task, Wildcards
-from wearsift.pipeline.pool import JobFailed, Pool
+from wearsift.pipeline.pool import Pool
 from wearsift.pipeline.receipts import is_complete
-from wearsift.storage.atomic import SCRATCH_PREFIX, atomic
+from wearsift.storage.atomic import SCRATCH_PREFIX, write_text
 
 NOW = fingerprints.STATE / "now"  # touched at each start, so it is newer than every result
 _POOL = Pool()  # one for the process, which may hold several studies as modules
@@ -78,9 +77,8 @@ class Jobs:
 
     def load(self) -> None:
         """Touch the file that marks stale jobs, and refuse a study that cannot run safely."""
-        with atomic(NOW) as now:
-            # Not empty: the profile turns Snakemake's checksums off for any file that has a size.
-            now.write_text("Newer than every result.\n")
+        # Not empty: the profile turns Snakemake's checksums off for any file that has a size.
+        write_text(NOW, "Newer than every result.\n")
         for folder in (self.results / "tables", self.results / "figures"):
             ours = folder.with_suffix(".json"), self.results / "logs" / f"{folder.name}.log"
             in_use = folder.is_file() or any(folder.glob("*"))
@@ -99,10 +97,8 @@ class Jobs:
             self._lock.acquire(timeout=0)
         except Timeout:
             raise InputError(f"another run is writing to {self.results}; wait for it") from None
-        for folder, folders, _ in os.walk(self.results):
-            for name in folders:
-                if name.startswith(SCRATCH_PREFIX):
-                    shutil.rmtree(Path(folder, name))
+        for scratch in list(self.results.rglob(f"{SCRATCH_PREFIX}*/")):
+            shutil.rmtree(scratch)
 
     def get(self, step: str, wildcards: Wildcards) -> Job:
         output = self._files.output(step, wildcards)
@@ -130,7 +126,7 @@ class Jobs:
         job = self.get(step, wildcards)
         for need in job.needs:
             if not need.state():
-                raise JobFailed(f"{need.output} is out of date: was the study edited? Run it again")
+                raise InputError(f"{need.output} is out of date: was the study edited? Run again")
         _POOL.run(job.request(), self._files.log(step, wildcards))
 
     def run_unit(self, unit: Wildcards) -> None:
@@ -140,8 +136,7 @@ class Jobs:
             for job in left:
                 print(self._files.log(job.step, job.wildcards), file=log, flush=True)
                 self.run(job.step, job.wildcards)
-        with atomic(self._files.output("unit", unit)) as scratch:
-            scratch.write_text(json.dumps([job.output for job in left]))
+        write_text(self._files.output("unit", unit), json.dumps([job.output for job in left]))
 
 
 def _unfinished(jobs: list[Job]) -> Iterator[Job]:

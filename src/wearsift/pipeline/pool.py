@@ -9,17 +9,11 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from joblib import cpu_count
+
 from wearsift.errors import InputError
 
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
-
-
-class JobFailed(InputError):
-    pass
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Pool:
@@ -29,14 +23,14 @@ class Pool:
     """
 
     def __init__(self) -> None:
-        self._cores = threading.Semaphore(_usable_cores())
+        self._cores = threading.Semaphore(cpu_count())
         self._idle: list[subprocess.Popen[str]] = []
         self._interrupted = False
 
     def run(self, job: dict[str, Any], log: str) -> None:
         with self._cores:
             if self._interrupted:
-                raise JobFailed("interrupted")
+                raise InputError("interrupted")
             worker = self._take()
             assert worker.stdin
             assert worker.stdout
@@ -46,10 +40,10 @@ class Pool:
             except BrokenPipeError:
                 reply = ""
             if not reply:
-                raise JobFailed(self._log_exit(worker.wait(), log))
+                raise InputError(self._log_exit(worker.wait(), log))
             self._idle.append(worker)
         if error := json.loads(reply):
-            raise JobFailed(error)
+            raise InputError(error)
 
     def _take(self) -> subprocess.Popen[str]:
         try:

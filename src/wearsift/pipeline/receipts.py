@@ -4,15 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from wearsift.storage.atomic import atomic
+from wearsift.storage.atomic import write_text
 
 
 def write_receipt(job: dict[str, Any]) -> None:
     receipt = Path(job["output"])
     folder = receipt.with_suffix("")
     files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*"))
-    with atomic(receipt) as scratch:
-        scratch.write_text(json.dumps({"files": files, "key": job["key"]}, indent=1))
+    write_text(receipt, json.dumps({"files": files, "key": job["key"]}, indent=1))
 
 
 def is_complete(receipt: Path) -> bool:

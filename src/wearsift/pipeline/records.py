@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wearsift.errors import Declined, Diverged
-from wearsift.storage.atomic import atomic
+from wearsift.storage.atomic import atomic, write_text
 
 FORMAT_VERSION = 1
 SCORE_COLUMNS = pa.schema(
@@ -82,8 +82,7 @@ def read_scores(path: Path) -> tuple[pa.Table, RunRecord]:
 
 
 def write_tuning(path: Path, record: TuningRecord, key: str) -> None:
-    with atomic(path) as scratch:
-        scratch.write_text(_encode(record, key))
+    write_text(path, _encode(record, key))
 
 
 def read_tuning(path: Path) -> TuningRecord:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from wearsift.storage.atomic import atomic
+from wearsift.storage.atomic import write_text
 
 
 @dataclass
@@ -43,5 +43,4 @@ def render(template: str, path: Path, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    with atomic(path) as scratch:
-        scratch.write_text(templates.get_template(template).render(content), encoding="utf-8")
+    write_text(path, templates.get_template(template).render(content))

@@ -21,3 +21,8 @@ def atomic(target: str | os.PathLike[str]) -> Iterator[Path]:
         (scratch / target.name).replace(target)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
+
+
+def write_text(target: str | os.PathLike[str], text: str) -> None:
+    with atomic(target) as scratch:
+        scratch.write_text(text, encoding="utf-8")

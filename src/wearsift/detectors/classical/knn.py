@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Trial
+from wearsift.detectors.parameters import SCALERS, Count, Trial
 from wearsift.errors import Declined
 from wearsift.kernels.distances import squared_distances
 from wearsift.kernels.jit import compiled
@@ -49,7 +49,7 @@ class KNN(Detector):
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
-            "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
+            "scaler": trial.suggest_categorical("scaler", SCALERS),
             "n_neighbors": trial.suggest_int("n_neighbors", 1, 50, log=True),
             "method": trial.suggest_categorical("method", ["largest", "mean"]),
             # Fewer reference rows also thin out clusters of faults, which hide from a small k.

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Positive, Trial
+from wearsift.detectors.parameters import SCALERS, Count, Positive, Trial
 from wearsift.kernels.distances import squared_distances
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.pieces import in_pieces, pieces
@@ -71,7 +71,7 @@ class OCSVM(Detector):
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
-            "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
+            "scaler": trial.suggest_categorical("scaler", SCALERS),
             "nu": trial.suggest_float("nu", 0.01, 0.9, log=True),
             "gamma_factor": trial.suggest_float("gamma_factor", 0.01, 10, log=True),
         }

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Natural, Trial
+from wearsift.detectors.parameters import SCALERS, Natural, Trial
 from wearsift.kernels.pieces import in_pieces, pieces
 
 _ROWS_AT_ONCE = 1024
@@ -40,7 +40,7 @@ class PCA(Detector):
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
-            "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
+            "scaler": trial.suggest_categorical("scaler", SCALERS),
             "n_components": trial.suggest_int("n_components", 1, max(1, width - 1), log=True),
         }
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from wearsift.detectors.base import Detector, Training
-from wearsift.detectors.parameters import Count, Device, Natural, Positive, Trial
+from wearsift.detectors.parameters import SCALERS, Count, Device, Natural, Positive, Trial
 from wearsift.detectors.refinement.backbone import Backbone, DenseBackbone, Member, Model
 from wearsift.errors import Declined
 
@@ -68,9 +68,7 @@ class Framework(Detector):
         return self.backbone in ("dense", "torch")
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
-        space: dict[str, Any] = {
-            "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"])
-        }
+        space: dict[str, Any] = {"scaler": trial.suggest_categorical("scaler", SCALERS)}
         if self._is_autoencoder():
             space["hidden"] = trial.suggest_int("hidden", 2, max(2, width // 2), log=True)
             space["learning_rate"] = trial.suggest_float("learning_rate", 1e-4, 1e-2, log=True)

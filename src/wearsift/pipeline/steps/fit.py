@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from wearsift.errors import Declined
-from wearsift.evaluation.splits import Split
+from wearsift.evaluation.splits import Partition
 from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import ModelRecord, read_tuning
 from wearsift.storage.archive import save
@@ -52,7 +52,7 @@ def run(job: dict[str, Any]) -> None:
         write()
 
 
-def _warm_up(problem: Problem, selected: dict[str, Any], split: Split) -> None:
+def _warm_up(problem: Problem, selected: dict[str, Any], split: Partition) -> None:
     """Pay for imports and compilation on a few rows, outside the timing."""
     pair = problem.job["dataset"], problem.job["method"]
     if pair not in _warm:

@@ -1,7 +1,6 @@
 """Select a method's setting on the rows outside one fold."""
 
 import json
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,11 @@ import numpy as np
 
 from wearsift.errors import Declined, Undefined
 from wearsift.evaluation import metrics
-from wearsift.evaluation.splits import Split
-from wearsift.evaluation.tuning import Params, search
+from wearsift.evaluation.splits import Partition
+from wearsift.evaluation.tuning import Objective, Params, search
 from wearsift.pipeline.fitting import Problem
 from wearsift.pipeline.records import TuningRecord, write_tuning
-from wearsift.storage.atomic import atomic
+from wearsift.storage.atomic import write_text
 
 
 def run(job: dict[str, Any]) -> None:
@@ -47,7 +46,7 @@ def run(job: dict[str, Any]) -> None:
     write_tuning(Path(job["output"]), record, job["key"])
 
 
-def _objective(problem: Problem, splits: list[Split], params: Params) -> float | None:
+def _objective(problem: Problem, splits: list[Partition], params: Params) -> float | None:
     """The mean over the assets on which the metric is defined."""
     values = []
     for split in splits:
@@ -74,9 +73,7 @@ def _boundaries(names: np.ndarray) -> list[int]:
     return (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
 
 
-def _memoised(
-    objective: Callable[[Params], float | None], job: dict[str, Any]
-) -> Callable[[Params], float | None]:
+def _memoised(objective: Objective, job: dict[str, Any]) -> Objective:
     """Keep each value on disk: a search that is started again replays its finished trials."""
     journal = Path(job["output"]).with_suffix(".trials")
     values = {}
@@ -88,8 +85,7 @@ def _memoised(
         if name not in values:
             values[name] = objective(params)
             print(f"trial {len(values)} of {job['trials']}: {values[name]} {name}", flush=True)
-            with atomic(journal) as scratch:
-                scratch.write_text(json.dumps({job["search"]: values}))
+            write_text(journal, json.dumps({job["search"]: values}))
         return values[name]
 
     return memoised

@@ -17,7 +17,6 @@ from wearsift.report.words import count
 
 def write_report(results: Path) -> None:
     """Write `results/report.html` from the tables and figures there."""
-    results = Path(results)
     tables = Tables(results / "tables")
     config = tables.study["config"]
     figures = _figures(results / "figures")

@@ -6,7 +6,7 @@ import numpy as np
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.deep.read.environment import Environment
 from wearsift.detectors.deep.read.network import BATCH, LAYER_WIDTHS, DoubleDQN, QNetwork
-from wearsift.detectors.parameters import Count, Natural, Share, Trial
+from wearsift.detectors.parameters import SCALERS, Count, Natural, Share, Trial
 from wearsift.errors import Declined
 from wearsift.kernels.pieces import in_pieces
 
@@ -62,7 +62,7 @@ class READUnsup(Detector):
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return {
-            "scaler": trial.suggest_categorical("scaler", ["standard", "minmax", "arcsinh"]),
+            "scaler": trial.suggest_categorical("scaler", SCALERS),
             "contamination_rate": trial.suggest_float("contamination_rate", 0.01, 0.2),
             "sampling_du": trial.suggest_int("sampling_du", 128, 1024, step=128),
         }
