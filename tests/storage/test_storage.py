@@ -65,6 +65,14 @@ def test_a_pickled_array_is_refused(tmp_path):
         wearsift.load(tmp_path / "file")
 
 
+def test_a_damaged_array_header_is_one_line_that_advises_no_pickle(tmp_path):
+    with zipfile.ZipFile(tmp_path / "file", "w") as archive:
+        archive.writestr("0.npy", b"\x93NUMPY\x01\x00\x00\x50" + b" " * 0x5000)
+        archive.writestr("wearsift.json", json.dumps({"format": 2, "content": {"array": "0.npy"}}))
+    with pytest.raises(wearsift.InputError, match=r"damaged one \(Header[^\n]*\)$"):
+        wearsift.load(tmp_path / "file")
+
+
 def test_damage_is_named_or_harmless(model):
     whole, X, rng = model.read_bytes(), np.ones((2, 4)), np.random.default_rng(0)
     expected, refused = wearsift.load(model).anomaly_score(X), []

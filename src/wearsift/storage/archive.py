@@ -50,7 +50,8 @@ def load(path: str | os.PathLike[str], *, trusted: Collection[str] = ()) -> Any:
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except Exception as error:  # damage can surface as nearly any exception of the parsers
-        raise InputError(f"{path}: not a wearsift file, or a damaged one ({error})") from None
+        cause = str(error).partition("\n")[0]  # numpy goes on to advise allowing pickles
+        raise InputError(f"{path}: not a wearsift file, or a damaged one ({cause})") from None
 
 
 def _pack(value: Any, archive: zipfile.ZipFile) -> Any:
