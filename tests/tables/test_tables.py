@@ -1,22 +1,16 @@
 import gzip
+import tracemalloc
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from wearsift import InputError
 from wearsift.tables import read_table, sources
 from wearsift.tables.options import MAX_COLUMNS
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="plant.csv", saved_as="utf-8", **options):
-        (tmp_path / name).write_bytes(text.encode(saved_as))
-        return read_table(tmp_path / name, **options)
-
-    return read
+from wearsift.tables.sheet import Sheet, joined
 
 
 def column(read, *cells, **options):
@@ -55,6 +49,9 @@ def test_a_sensor_that_was_mostly_down_is_still_a_sensor(read):
         'a,b,c\n"1,5",2,3\n4,5,"6,5"\n',
         "a|b|c\n1.5|2|3\n4|5|6.5\nTotal|7|9.5\n",
         "a b c\n1.5 2 3\n4 5 6.5\n",
+        "  a    b    c\n1.5    2    3  \n  4    5  6.5\n",
+        "               t   a b   c\n2026-01-01 00:00 1.5 2   3\n2026-01-01 01:00   4 5 6.5\n",
+        "the site   a    b  c\nfar north  1.5  2  3\nsouth      4    5  6.5\n",
     ],
 )
 def test_layouts(read, text):
@@ -94,6 +91,14 @@ def test_a_doubtful_comma_asks_for_the_decimal_mark(read):
 def test_encodings(read, encoding):
     table = read("Öl °C\tµm\n1.5\t2\n2.5\t3\n", saved_as=encoding)
     assert list(table.sensors) == ["Öl °C", "µm"]
+
+
+def test_a_byte_order_mark_is_in_no_name(read):
+    assert list(read("a,b\n1.5,2\n", saved_as="utf-8-sig", encoding="utf-8").sensors) == ["a", "b"]
+
+
+def test_a_single_space_may_enclose_an_empty_cell(read):
+    assert read("a b c\n1.5  3\n4 5 6.5\n").sensors["c"].tolist() == [3, 6.5]
 
 
 def test_a_late_accent_and_a_named_code_page(read):
@@ -152,6 +157,48 @@ def test_time_zones(read):
     assert clocks_go_back == ["2026-10-25 00:30:00+00:00", "2026-10-25 01:30:00+00:00"]
 
 
+@pytest.mark.parametrize("zone", [" GMT+1", " UTC+01:00", " GMT+0100 (CET)", "+1", " cet"])
+@pytest.mark.parametrize("date", ["2026-03-25", "25 Mar 2026"])
+def test_an_offset_is_applied_once(read, date, zone):
+    for option in ({}, {"timezone": "Europe/Berlin"}):
+        assert times(read, f"{date} 15:00{zone}", **option) == ["2026-03-25 14:00:00+00:00"]
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+@pytest.mark.parametrize("split", [1, 2, 3, 4, 5])
+def test_the_hour_that_repeats_in_files_of_either_order(read, tmp_path, step, split):
+    true = pd.date_range("2026-10-24 23:30", periods=6, freq="30min", tz="UTC")
+    local = true.tz_convert("Europe/Berlin").strftime("%Y-%m-%d %H:%M")
+    rows = [f"{pump},{time},{row}.5\n" for row, time in enumerate(local) for pump in "AB"]
+    options = {"asset": "p", "time": "t", "timezone": "Europe/Berlin"}
+    tables = [
+        read("p,t,a\n" + "".join(part[::step]), name=f"{name}.csv", **options)
+        for name, part in enumerate((rows[: 2 * split], rows[2 * split :]))
+    ]
+    for table in (*tables, read_table(sorted(tmp_path.iterdir())[::step], **options)):
+        assert list(table.time) == list(true[table.sensors["a"].astype(int)])
+
+
+def test_an_hour_that_nothing_places_or_that_is_skipped_is_reported(read):
+    berlin = {"time": "t", "timezone": "Europe/Berlin", "sensors": ["a"]}
+    assert "occurs twice" in read("t,a\n2026-10-25 02:30,1.5\n", **berlin).notes[0]
+    spring = read("t,a\n2026-03-29 02:30,1.5\n2026-03-29 03:30,1.5\n", **berlin)
+    assert list(spring.reasons) == ["impossible time", ""]
+
+
+def test_zoned_times_need_no_zone_database_in_arrow():
+    zoned = pa.table({"t": pa.array([0], pa.timestamp("s", "Not/InTheDatabase"))})
+    sheets = [Sheet("zoned", zoned), Sheet("text", pa.table({"t": ["1970-01-02 00:00Z"]}))]
+    assert joined(sheets, "t")[0].as_py() == "1970-01-01 00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    "cell", ["1 days 06:00:00", "1 day, 6:00:00", "30:00", "P1DT6H", "30 h", pd.Timedelta("30h")]
+)
+def test_a_duration_is_a_time_in_seconds(cell):
+    assert read_table(pd.DataFrame({"t": [cell], "a": 1.5}), time="t").time[0] == 108_000
+
+
 def test_time_as_a_number_sorts_as_one(read):
     assert read("t,a\n10,1.5\n9,1.5\n100,1.5\n", time="t").order.tolist() == [1, 0, 2]
     assert times(read, "0,5", "1,5") == ["0.5", "1.5"]
@@ -160,7 +207,7 @@ def test_time_as_a_number_sorts_as_one(read):
 
 def test_duplicates(read):
     text = "p,t,a\nA,1,0.1\nB,1,0.2\nA,1,0.3\n"
-    with pytest.raises(InputError, match=r"rows 1 and 3 .*'A'.*--duplicates"):
+    with pytest.raises(InputError, match=r"row 1 and row 3 .*'A'.*--duplicates all"):
         read(text, asset="p", time="t")
     for choice, kept in {"first": [0.1, 0.2], "last": [0.2, 0.3], "all": [0.1, 0.2, 0.3]}.items():
         table = read(text, asset="p", time="t", duplicates=choice)
@@ -170,7 +217,7 @@ def test_duplicates(read):
 
 def test_rows_with_no_time(read):
     text = "t,a\n2026-01-02,0.1\nNA,0.2\n2026-01-01,0.3\n"
-    with pytest.raises(InputError, match=r"no 't'.*row 2.*--drop-incomplete"):
+    with pytest.raises(InputError, match=r"no 't'.*row 2"):
         read(text, time="t")
     table = read(text, time="t", drop_incomplete=True)
     assert table.sensors["a"][table.order].tolist() == [0.3, 0.1]
@@ -192,6 +239,27 @@ def test_labels_of_unknown_meaning(read):
     with pytest.raises(InputError, match=r"-1, 1.*--fault-labels"):
         read("y,a\n1,1.5\n-1,1.5\n", label="y")
     assert read("y,a\n1,1.5\n-1,1.5\n", label="y", fault_labels=[-1]).labels.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("labels", [[1, -1], [1.0, -1.0], ["+1", "-1"], [0, -1]])
+def test_labels_of_minus_one_are_not_guessed_in_a_frame(labels):
+    with pytest.raises(InputError, match="--fault-labels"):
+        read_table(pd.DataFrame({"y": labels, "a": 1.5}), label="y")
+
+
+def test_a_label_that_was_not_named_is_no_sensor(read):
+    text = "anomaly,is_Fault,fault current,valve open\n0,1,0.5,1\n1,-1,0.25,0\n"
+    assert list(read(text).sensors) == ["fault current", "valve open"]
+    assert "--label" in read(text).left_out["anomaly"]
+    assert "anomaly" in read(text, include=["anomaly"]).sensors
+
+
+def test_a_pandas_index_is_no_sensor_and_may_be_the_time(tmp_path):
+    frame, path = pd.DataFrame({"a": [1.5, 2.5, 3.5]}, index=[3, 8, 4]), tmp_path / "a.parquet"
+    frame.to_parquet(path)
+    assert list(read_table(path).sensors) == ["a"]
+    frame.rename_axis("t").to_parquet(path)
+    assert read_table(path, time="t").order.tolist() == [0, 2, 1]
 
 
 def test_ids_and_clocks_are_left_out_and_wear_is_not():
@@ -255,6 +323,16 @@ def test_two_sheets_of_data_need_a_choice(tmp_path):
     assert read_table(tmp_path / "book.xlsx", sheet="June").sensors["a"][0] == 1.5
 
 
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_needs_no_choice(tmp_path, state):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        for name, value in {"Data": 0.5, "Cache": 1.5}.items():
+            pd.DataFrame({"a": [value] * 3}).to_excel(book, sheet_name=name, index=False)
+        book.sheets["Cache"].sheet_state = state
+    table = read_table(tmp_path / "book.xlsx")
+    assert table.sensors["a"][0] == 0.5 and "hidden sheet(s) Cache" in table.notes[0]
+
+
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
@@ -282,6 +360,16 @@ def test_the_size_limit_holds_for_unpacked_bytes(tmp_path, monkeypatch):
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"a,b\n" + b"1,2\n" * 1000))
     with pytest.raises(InputError, match="past the limit"):
         read_table(tmp_path / "big.csv.gz")
+
+
+def test_a_packed_file_far_past_the_limit_is_refused_in_little_memory(tmp_path):
+    (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"1.5,2.5\n" * (1 << 17)) * 6000)
+    tracemalloc.start()
+    with pytest.raises(InputError, match="past the limit"):
+        read_table(tmp_path / "big.csv.gz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200 << 20
 
 
 def test_a_damaged_file_is_read_or_refused(tmp_path):

@@ -1,8 +1,10 @@
-"""Tell ids and clocks from sensors. Rising steadily is no evidence: wear does that too."""
+"""Tell ids, clocks and labels from sensors. Rising steadily is no evidence: wear does that too."""
 
 import re
 
 import numpy as np
+
+from wearsift.tables.options import option
 
 _MACHINES = {"unit", "asset", "machine", "engine", "pump", "motor", "device"}
 _NUMBERS = {"number", "no", "nr", "num"}
@@ -16,6 +18,8 @@ _CLOCKS = _STAMPS | _CALENDAR | {"time", "t", "ts", "cycle", "cycles", "step", "
 _CLOCKS |= {"days", "hours", "minutes", "seconds", "sec", "runtime", "uptime", "odometer"}
 _IDS = {"id", "uid", "index", "idx", "row", "record", "sample", "seq", "sequence", "serial", "sn"}
 _IDS |= _MACHINES | _NUMBERS | {"unnamed", "batch", "lot", "site"}
+_LABELS = {"anomaly", "anomalous", "abnormal", "outlier", "label", "labels", "target", "class"}
+_LABELS |= {"fault", "faulty", "failure", "failed", "fail", "broken"}
 _FEWEST_COUNTED = 20  # rows; fewer may rise by one by chance
 
 
@@ -35,6 +39,8 @@ def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | Non
             return "it looks like a time"
     elif whole and (words[-1:] == ["id"] or (words and set(words) <= _IDS)):
         return "it looks like an id"
+    if whole and _LABELS & set(words) and _is_flag(values):
+        return f"it looks like a label: give it as {option('label')}, or {option('include')} it"
     if whole and any(map(_counts, runs)):
         return "it counts the rows"
     if _is_unix_time(spread_out) and any(map(_rises, runs)):
@@ -44,6 +50,10 @@ def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | Non
 
 def _is_whole(values: np.ndarray) -> bool:
     return not (np.floor(values) < values).any()
+
+
+def _is_flag(values: np.ndarray) -> bool:
+    return not (np.abs(values) > 1).any()
 
 
 def _rises(values: np.ndarray) -> bool:

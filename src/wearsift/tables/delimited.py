@@ -1,5 +1,6 @@
 """CSV and its relatives: chardet names the encoding, CleverCSV the separator, Arrow parses."""
 
+import codecs
 import csv
 import io
 import re
@@ -14,8 +15,11 @@ import pyarrow.csv as arrow_csv
 
 from wearsift.errors import InputError
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
+from wearsift.tables.lines import cut_line, fields, unaligned, without_stray_quotes
 from wearsift.tables.numbers import decimal_mark
-from wearsift.tables.options import TableOptions, column_key, option
+from wearsift.tables.options import Dialect, TableOptions, column_key, first_few, option
+from wearsift.tables.reasons import Reason
+from wearsift.tables.sheet import Sheet, remembered_mark
 
 # A few signs among digits are too little to tell code pages apart: left free, the detector reads
 # "°C" as Thai. Other code pages are named with the `encoding` option.
@@ -25,12 +29,49 @@ _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
 
-def read_delimited(data: pa.Buffer, options: TableOptions) -> tuple[pa.Table, str | None]:
-    """The columns, as floats where every cell is a plain number, and the decimal mark if known."""
+def read_delimited(name: str, data: pa.Buffer, options: TableOptions, dialect: Dialect) -> Sheet:
+    """The columns are floats where every cell is a plain number, and text elsewhere."""
     data = _as_utf8(data, options.encoding)
+    data = data[3:] if bytes(data[:3]) == codecs.BOM_UTF8 else data
     lines = _head_lines(data)
     separator = options.separator or _separator(lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    if separator == " " and (tabbed := unaligned(data, lines)) is not None:
+        data, separator, lines = tabbed, "\t", _head_lines(tabbed)
+    failure = None
+    try:
+        sheet, row_per_line = _read(name, data, lines, separator, options, dialect)
+        if row_per_line:
+            return sheet
+    except (InputError, pa.ArrowInvalid, csv.Error) as error:
+        failure = error
+    # The parser takes all that follows an open quote as one cell, even to the end of the file.
+    widths = Counter(len(fields(line, separator)) for line in lines if line.strip())
+    mended, strays = without_stray_quotes(bytes(data), separator, widths.most_common(1)[0][0])
+    if not strays:
+        if failure is not None:
+            raise failure
+        return sheet
+    data = pa.py_buffer(mended)
+    where = f"a stray quote in line {first_few(list(map(str, strays)), 5)}"
+    try:
+        sheet, _ = _read(name, data, _head_lines(data), separator, options, dialect)
+    except InputError as error:
+        raise InputError(f"past {where}, {error}") from None
+    sheet.notes.append(f"{name}: read past {where}")
+    sheet.ragged = sheet.ragged and f"past {where}, {sheet.ragged}"
+    return sheet
+
+
+def _read(
+    name: str,
+    data: pa.Buffer,
+    lines: list[str],
+    separator: str,
+    options: TableOptions,
+    dialect: Dialect,
+) -> tuple[Sheet, bool]:
+    """The sheet, and whether each line was one whole row."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     try:
         rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
     except csv.Error as error:
@@ -43,9 +84,10 @@ def read_delimited(data: pa.Buffer, options: TableOptions) -> tuple[pa.Table, st
     sample = [row for row in sample if len(row) == len(names)]
 
     cells = pa.array([cell for row in sample for cell in row], pa.string())
-    mark = options.decimal or decimal_mark(cells)
+    known, likely = options.decimal or decimal_mark(cells), remembered_mark(dialect, separator)
+    mark = known or likely or "."
     kept_as_text = {column_key(name) for name in options.keys}
-    plain = re.compile(rf"\s*[+-]?\d*[{mark or '.'}]?\d+([eE][+-]?\d+)?\s*", re.ASCII)
+    plain = re.compile(rf"\s*[+-]?\d*[{mark}]?\d+([eE][+-]?\d+)?\s*", re.ASCII)
     numeric = [
         name
         for place, name in enumerate(names)
@@ -53,15 +95,19 @@ def read_delimited(data: pa.Buffer, options: TableOptions) -> tuple[pa.Table, st
         and all(row[place] in _NULLS or plain.fullmatch(row[place]) for row in sample)
     ]
     start = len("".join(lines[: ends[header]]).encode())
-    body = _Body(data.slice(start), names, separator, mark or ".")
+    body = _Body(data.slice(start), names, separator, mark)
     try:
         table = body.parse(numeric)
     except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
         table = body.parse([])
+    table, reasons = body.with_damaged_rows(table, kept_as_text)
+    sheet = Sheet(name, table)
+    sheet.reasons, sheet.ragged = reasons, body.complaint()
     # Spreadsheets write semicolons exactly where the comma is the decimal mark.
-    if mark is None and separator == ";" and not any(ord(".") in block for block in _blocks(data)):
-        mark = ","
-    return table, mark
+    if not (known or likely) and separator == ";":
+        likely = None if any(ord(".") in block for block in _blocks(data)) else ","
+    sheet.separator, sheet.known_mark, sheet.likely_mark = separator, known, likely
+    return sheet, ends[header] == header + 1 and body.rows == body.lines and not body.skipped
 
 
 def _blocks(data: pa.Buffer) -> Iterator[np.ndarray]:
@@ -122,7 +168,8 @@ def _separator(lines: list[str]) -> str:
 
 def _fitted_names(header: list[str], sample: list[list[str]], separator: str) -> list[str]:
     """The header at the rows' width: either may end in a separator that the other lacks."""
-    width = Counter(map(len, sample)).most_common(1)[0][0]
+    widths = Counter(map(len, sample))
+    width = max(widths, key=lambda width: (widths[width], width == len(header)))
     beyond = [*header[width:], *(cell for row in sample for cell in row[len(header) : width])]
     if any(map(str.strip, beyond)):
         raise InputError(
@@ -136,15 +183,24 @@ class _Body:
     """The lines below the header."""
 
     def __init__(self, data: pa.Buffer, names: list[str], separator: str, mark: str):
-        self.data, self.names = data, names
-        self.separator, self.mark = separator, mark
-        self.ragged: arrow_csv.InvalidRow | None = None
+        self.names, self.separator, self.mark = names, separator, mark
+        self.cut = cut_line(data, separator, len(names))
+        end = len(data) - len(self.cut)
+        tail = bytes(data[max(0, end - 1000) : end])
+        self.data = data[: end - len(tail) + len(tail.rstrip(b"\r\n"))]
+        feeds = returns = 0
+        for block in _blocks(self.data):
+            feeds += int(np.count_nonzero(block == 10))
+            returns += int(np.count_nonzero(block == 13))
+        self.most_rows = 1 + feeds + returns
+        self.lines = 1 + feeds if feeds == returns else self.most_rows
+        self.rows = 0
+        self.skipped: list[arrow_csv.InvalidRow] = []  # of another width than the header
 
     def parse(self, numeric: list[str]) -> pa.Table:
         """Numbers go straight into one array: holding them twice would cost more than parsing."""
-        # The bytes from line feed (10) to carriage return (13) bound the number of lines.
-        lines = sum(np.count_nonzero(block - 10 <= 3) for block in _blocks(self.data)) + 1
-        values = np.empty((len(numeric), min(lines, len(self.data) // len(self.names) + 1)))
+        room = min(self.most_rows, len(self.data) // len(self.names) + 1)
+        values, self.skipped = np.empty((len(numeric), room)), []
         worded = sorted(set(self.names) - set(numeric))
         text, rows = [], 0
         for batch in self._batches(numeric):
@@ -153,37 +209,65 @@ class _Body:
                 values[:, rows : rows + len(batch)] = numbers.to_numpy().T
             text.append(batch.select(worded))
             rows += len(batch)
+        self.rows = rows
         columns = dict(zip(numeric, values[:, :rows], strict=True))
         for name in worded:
             columns[name] = pa.chunked_array([batch[name] for batch in text], pa.string())
         return pa.table({name: columns[name] for name in self.names})
 
+    def with_damaged_rows(self, table: pa.Table, keys: set[str]) -> tuple[pa.Table, np.ndarray]:
+        """The table with an empty row in the place of each line that is none, and the reasons."""
+        reasons = np.zeros(self.rows + len(self.skipped), np.int8)
+        parsed = np.ones(len(reasons), bool)
+        for row in self.skipped:
+            parsed[row.number - 1], reasons[row.number - 1] = False, self._reason(row)
+        if np.count_nonzero(reasons == Reason.WRONG_NUMBER_OF_FIELDS) > max(1, len(reasons) / 10):
+            raise InputError(self.complaint())
+        if reasons.any():
+            table = table.take(pa.array(np.cumsum(parsed) - 1, mask=~parsed))
+        else:
+            reasons = reasons[parsed]
+        if self.cut:
+            # The cells before the cut still say whose row it was.
+            cells = fields(self.cut.decode(errors="replace"), self.separator)[:-1]
+            pairs = zip(self.names, cells, strict=False)
+            last = {name: cell for name, cell in pairs if column_key(name) in keys}
+            table = pa.concat_tables([table, pa.Table.from_pylist([last], table.schema)])
+            reasons = np.append(reasons, np.int8(Reason.CUT_OFF))
+        return table, reasons
+
+    def complaint(self) -> str:
+        for row in self.skipped:
+            if self._reason(row) == Reason.WRONG_NUMBER_OF_FIELDS:
+                return (
+                    f"row {row.number} below the header has {row.actual_columns} fields, not "
+                    f"{row.expected_columns}: {row.text[:60]!r}"
+                )
+        return ""
+
+    def _reason(self, row: arrow_csv.InvalidRow) -> Reason:
+        if not row.text.strip(self.separator + ' \t"`\x1a\0'):
+            return Reason.NONE
+        remark = row.actual_columns == 1 and not re.search(r"\d[,;\t|]", row.text)
+        worded = re.search(r"[^\W\d]{3}", row.text)
+        return Reason.NOT_A_ROW if remark and worded else Reason.WRONG_NUMBER_OF_FIELDS
+
     def _batches(self, numeric: list[str]) -> Iterator[pa.RecordBatch]:
+        if not len(self.data):
+            return
         types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numeric, pa.float64())
         block = max(1 << 19, len(self.names) << 11)  # a block that fits the cache parses fastest
-        try:
-            yield from arrow_csv.open_csv(
-                self.data,
-                arrow_csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
-                arrow_csv.ParseOptions(
-                    delimiter=self.separator,
-                    newlines_in_values=True,
-                    invalid_row_handler=self._skip_if_blank,
-                ),
-                arrow_csv.ConvertOptions(
-                    column_types=types, null_values=_NULLS, decimal_point=self.mark
-                ),
-            )
-        except pa.ArrowInvalid:
-            if self.ragged is None:
-                raise
-            raise InputError(
-                f"row {self.ragged.number} below the header has {self.ragged.actual_columns} "
-                f"fields, not {self.ragged.expected_columns}: {self.ragged.text[:60]!r}"
-            ) from None
+        yield from arrow_csv.open_csv(
+            self.data,
+            arrow_csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
+            arrow_csv.ParseOptions(
+                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._skip
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=types, null_values=_NULLS, decimal_point=self.mark
+            ),
+        )
 
-    def _skip_if_blank(self, row: arrow_csv.InvalidRow) -> str:
-        if row.text.strip(self.separator + ' \t"`\x1a'):
-            self.ragged = row
-            return "error"
+    def _skip(self, row: arrow_csv.InvalidRow) -> str:
+        self.skipped.append(row)
         return "skip"

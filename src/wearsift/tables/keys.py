@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wearsift.errors import InputError
-from wearsift.tables.numbers import MISSING_WORDS, trimmed
+from wearsift.tables.numbers import MISSING_WORDS, as_text, trimmed
 from wearsift.tables.options import TableOptions, column_key, option
 
 _FAULT = {"1", "true", "t", "yes", "y", "x", "pos", "positive", "anomaly", "anomalous", "abnormal"}
@@ -19,11 +19,19 @@ def to_names(column: pa.ChunkedArray) -> pd.Categorical:
     """Text as written, so that 007 is not 7. The categories are sorted; empty cells are missing."""
     if pa.types.is_floating(column.type) and pc.all(pc.equal(pc.floor(column), column)).as_py():
         column = column.cast(pa.int64())
-    encoded = column.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
+    encoded = as_text(column).fill_null("").combine_chunks().dictionary_encode()
     names = trimmed(encoded.dictionary).to_pandas()
     names = names.str.normalize("NFC").str.replace("\xa0", " ")
     distinct = pd.Categorical(names.where(names != ""))
     return distinct[encoded.indices.to_numpy()]
+
+
+def filled_down(names: pd.Categorical) -> pd.Categorical | None:
+    """Where each name stands once above a block of empty cells, as merged cells are exported."""
+    named = names.codes >= 0
+    if not named[0] or 2 * np.count_nonzero(named) > len(named) or (named[1:] & named[:-1]).any():
+        return None
+    return names[np.flatnonzero(named)[np.cumsum(named) - 1]]
 
 
 def to_labels(column: pa.ChunkedArray, options: TableOptions) -> np.ndarray:

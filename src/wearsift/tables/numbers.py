@@ -23,6 +23,7 @@ class Numbers:
     unreadable: int = 0  # cells that are neither a number nor a known word for "missing"
     example: str = ""  # the first of them
     missing: int = 0  # all the cells that are NaN
+    mark: str | None = None  # the decimal mark, if the cells showed it or needed it
 
 
 def trimmed(text: pa.Array) -> pa.Array:
@@ -34,6 +35,22 @@ def is_text(column: pa.Array) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 
 
+def in_seconds(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Durations as numbers; any other column as it is."""
+    if not pa.types.is_duration(column.type):
+        return column
+    ticks = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}[column.type.unit]
+    return pc.divide(column.cast(pa.int64()).cast(pa.float64(), safe=False), ticks)
+
+
+def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Zoned times come in UTC: Arrow would look a zone up in a database that Windows lacks."""
+    if getattr(column.type, "tz", None):
+        in_utc = column.cast(pa.timestamp(column.type.unit)).cast(pa.string())
+        return pc.binary_join_element_wise(in_utc, "Z", "")
+    return in_seconds(column).cast(pa.string())
+
+
 def decimal_mark(text: pa.Array) -> str | None:
     """The mark that most of the telling cells use. 1,234 and 1.234 tell nothing."""
     point, comma = _readings(_normalised(text))
@@ -41,11 +58,14 @@ def decimal_mark(text: pa.Array) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
-def to_numbers(column: pa.ChunkedArray, mark: str | None) -> Numbers | None:
-    """None for a type that holds no numbers. `mark` settles cells that read both ways."""
+def to_numbers(column: pa.ChunkedArray, mark: str | None, *, fixed: bool = False) -> Numbers | None:
+    """None for a type that holds no numbers.
+
+    `mark` settles cells that read both ways. The column's other cells outrank it, unless `fixed`.
+    """
     kind = column.type
     if is_text(column):
-        numbers = _from_text(column, mark)
+        numbers = _from_text(column, mark, fixed)
     elif any(test(kind) for test in _NUMERIC_TYPES):
         numbers = Numbers(column.cast(pa.float64(), safe=False).to_numpy())
     else:
@@ -63,15 +83,23 @@ _NUMERIC_TYPES = [
 ]
 
 
-def _from_text(column: pa.ChunkedArray, mark: str | None) -> Numbers:
+def _from_text(column: pa.ChunkedArray, mark: str | None, fixed: bool) -> Numbers:
     if (values := _plain(column, mark)) is not None:
-        return Numbers(values)
+        return Numbers(values, mark=mark if (np.floor(values) < values).any() else None)
     encoded = column.fill_null("").combine_chunks().dictionary_encode()
     cells, rows = _normalised(encoded.dictionary), encoded.indices.to_numpy()
     point, comma = _readings(cells)
-    if (point != comma).any():  # the column's own cells outrank the file's
-        mark = decimal_mark(cells) or mark
-    both = point & comma & _mask(pc.match_substring(cells, ","))
+    shown = decimal_mark(cells) if (point != comma).any() else None
+    doubtful = point & comma & _mask(pc.match_substring_regex(cells, "[.,]"))
+    if fixed and shown not in (None, mark) and doubtful.any():
+        other = cells[int((point & ~comma if shown == "." else comma & ~point).argmax())].as_py()
+        raise InputError(
+            f"{other!r} does not fit {option('decimal', str(mark))}, which leaves "
+            f"{cells[int(doubtful.argmax())].as_py()!r} in doubt"
+        )
+    mark = shown or mark
+    used = mark if shown or doubtful.any() else None
+    both = doubtful & _mask(pc.match_substring(cells, ","))
     if mark is None and both.any():
         raise InputError(
             f"{cells[int(both.argmax())].as_py()!r} may have a decimal comma or a thousands comma: "
@@ -85,9 +113,9 @@ def _from_text(column: pa.ChunkedArray, mark: str | None) -> Numbers:
     switches = pc.index_in(cells, pa.array(list(_SWITCHES))).fill_null(-1).to_numpy()
     if (switches[unreadable] >= 0).all():
         values[unreadable] = np.array(list(_SWITCHES.values()))[switches[unreadable]]
-        return Numbers(values[rows])
+        return Numbers(values[rows], mark=used)
     example = encoded.dictionary[int(unreadable.argmax())].as_py()
-    return Numbers(values[rows], int(unreadable[rows].sum()), example)
+    return Numbers(values[rows], int(unreadable[rows].sum()), example, mark=used)
 
 
 def _plain(column: pa.ChunkedArray, mark: str | None) -> np.ndarray | None:

@@ -1,7 +1,7 @@
 """What a user can say about a table, and the limits on its size."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
@@ -14,6 +14,8 @@ MAX_BYTES = 4 << 30  # of one file, unpacked
 DateOrder = Literal["dmy", "mdy", "ymd"]
 Decimal = Literal[".", ","]
 Duplicates = Literal["error", "first", "last", "all"]
+# How a table was written: any of `decimal`, `separator` and `date_order`. Plain, to be stored.
+Dialect = Mapping[str, str]
 
 
 @dataclass(kw_only=True)
@@ -47,7 +49,9 @@ class TableOptions(Stored):
                 require_known(name, getattr(self, name), get_args(allowed))
         if self.separator in ("tab", r"\t"):
             self.separator = "\t"
-        if self.separator is not None and len(self.separator.encode()) != 1:
+        if self.separator is not None and (
+            len(self.separator.encode()) != 1 or self.separator in '"\r\n\0'
+        ):
             raise InputError(f"separator {self.separator!r} must be one ASCII character, or tab")
         roles = [column_key(name) for name in (*self.keys, *self.conditions, *self.ignore)]
         if twice := [name for name in roles if roles.count(name) > 1]:

@@ -1,5 +1,6 @@
-"""Files and frames as Arrow tables with clean names. Cells are not interpreted yet."""
+"""Files and frames as sheets with clean names. Cells are not interpreted yet."""
 
+import csv
 import mmap
 import zipfile
 from collections.abc import Sequence
@@ -12,33 +13,40 @@ import pyarrow as pa
 from wearsift.errors import InputError, require_known
 from wearsift.tables.delimited import read_delimited
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
-from wearsift.tables.options import MAX_BYTES, TableOptions, column_key, option
+from wearsift.tables.options import MAX_BYTES, Dialect, TableOptions, column_key, option
+from wearsift.tables.sheet import Sheet, remembered_mark
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+_PROBE_BYTES = 64 << 20  # unpacked; enough to tell how well a file is packed
 
 
-def read_file(path: Path, options: TableOptions) -> tuple[pa.Table, str | None]:
-    """The file's columns, and its decimal mark where the format reveals it."""
+def read_file(path: Path, options: TableOptions, dialect: Dialect) -> Sheet:
     suffix = path.suffix.lower()
     try:
         _require_size(path.stat().st_size)
         if suffix in (".parquet", ".pq"):
-            return _read_parquet(path, options), options.decimal
+            return _with_marks(_read_parquet(path), options, dialect)
         if suffix in _WORKBOOKS:
-            return _read_workbook(path, options), options.decimal
-        return read_delimited(_contents(path), options)
-    except (OSError, UnicodeError, pa.ArrowException) as error:
+            return _with_marks(_read_workbook(path, options), options, dialect)
+        return read_delimited(str(path), _contents(path), options, dialect)
+    except (OSError, UnicodeError, csv.Error, pa.ArrowException) as error:
         raise InputError(getattr(error, "strerror", None) or f"cannot be read: {error}") from None
 
 
-def from_frame(frame: pd.DataFrame, options: TableOptions) -> pa.Table:
+def from_frame(frame: pd.DataFrame, options: TableOptions, dialect: Dialect) -> Sheet:
     """An index that is named as the asset or the time becomes a column."""
     wanted = {column_key(name) for name in options.keys} - set(map(column_key, frame.columns))
     if levels := [name for name in frame.index.names if column_key(name) in wanted]:
         frame = frame.reset_index(levels)
     names = column_names(list(frame.columns))
-    return pa.table([_as_arrow(column) for _, column in frame.items()], names=names)
+    table = pa.table([_as_arrow(column) for _, column in frame.items()], names=names)
+    return _with_marks(Sheet("the frame", table), options, dialect)
+
+
+def _with_marks(sheet: Sheet, options: TableOptions, dialect: Dialect) -> Sheet:
+    sheet.known_mark, sheet.likely_mark = options.decimal, remembered_mark(dialect, None)
+    return sheet
 
 
 def _as_arrow(column: pd.Series) -> pa.Array:
@@ -59,13 +67,20 @@ def _contents(path: Path) -> pa.Buffer:
         if (packing := _PACKINGS.get(path.suffix.lower())) is None and path.stat().st_size:
             return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         stream, data = pa.input_stream(file, compression=packing), bytearray()
+        size = path.stat().st_size  # 0 for a pipe
         while block := stream.read(1 << 20):
             data += block
             _require_size(len(data))
+            # Unpacking up to the limit only to refuse the file would take its time and memory.
+            if size and len(data) > _PROBE_BYTES and len(data) * size > MAX_BYTES * file.tell():
+                raise InputError(
+                    f"judged by its first {len(data) >> 20} MB, it unpacks past the limit of "
+                    f"{MAX_BYTES >> 30} GB a file: unpack it, and split it if it is that large"
+                )
     return pa.py_buffer(data)
 
 
-def _read_parquet(path: Path, options: TableOptions) -> pa.Table:
+def _read_parquet(path: Path) -> Sheet:
     from pyarrow.parquet import ParquetFile
 
     with path.open("rb") as stream:
@@ -73,10 +88,16 @@ def _read_parquet(path: Path, options: TableOptions) -> pa.Table:
         require_width(file.metadata.num_columns)
         _require_size(8 * file.metadata.num_rows * file.metadata.num_columns)
         table = file.read()
-    return table.rename_columns(column_names(table.column_names))
+    sheet = Sheet(str(path), table.rename_columns(column_names(table.column_names)))
+    try:
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+    except ValueError as error:
+        raise InputError(f"its pandas metadata is damaged ({error})") from None
+    sheet.index = {column_key(name) for name in index if isinstance(name, str)}
+    return sheet
 
 
-def _read_workbook(path: Path, options: TableOptions) -> pa.Table:
+def _read_workbook(path: Path, options: TableOptions) -> Sheet:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -84,26 +105,61 @@ def _read_workbook(path: Path, options: TableOptions) -> pa.Table:
             with zipfile.ZipFile(path) as archive:
                 _require_size(sum(entry.file_size for entry in archive.infolist()))
         with path.open("rb") as stream:
-            book = CalamineWorkbook.from_filelike(stream)
-        if options.sheet is not None:
-            require_known("sheet", options.sheet, book.sheet_names)
-        chosen = book.sheet_names if options.sheet is None else [options.sheet]
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-            for name in chosen
-        }
+            return _read_sheet(str(path), CalamineWorkbook.from_filelike(stream), options)
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"not a workbook, or a damaged one ({error})") from None
-    tables = [name for name, rows in sheets.items() if _holds_numbers(rows)] or chosen[:1]
+
+
+def _read_sheet(file: str, book: Any, options: TableOptions) -> Sheet:
+    from python_calamine import SheetVisibleEnum
+
+    if options.sheet is not None:
+        require_known("sheet", options.sheet, book.sheet_names)
+    if not (chosen := book.sheet_names if options.sheet is None else [options.sheet]):
+        raise InputError("it has no sheet")
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in chosen
+    }
+    shown = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
+    filled = [name for name, rows in sheets.items() if _holds_numbers(rows)] or chosen[:1]
+    tables = [name for name in filled if name in shown] or filled
     if len(tables) != 1:
-        raise InputError(f"sheets {', '.join(tables)} all hold data: choose with {option('sheet')}")
+        raise InputError(
+            f"sheets {', '.join(tables)} all hold data: to read them all, save each as a file; "
+            f"if only one is the table, name it with {option('sheet')}"
+        )
     rows = sheets[tables[0]]
     head = [list(map(_cell_text, row)) for row in rows[:HEAD_ROWS]]
     header = find_header(head)
     if header + 1 == len(rows):
         raise InputError("there are no rows below the header")
+    names = column_names(head[header])
+    roles = {column_key(name) for name in (*options.keys, *options.conditions)}
+    places = [place for place, name in enumerate(names) if column_key(name) in roles]
+    # Finding the merged cells means reading the sheet again.
+    if gappy := [place for place in places if any(row[place] == "" for row in rows[header:])]:
+        _unmerge(book, tables[0], rows, header, gappy)
     columns = map(_sheet_column, zip(*rows[header + 1 :], strict=True))
-    return pa.table(list(columns), names=column_names(head[header]))
+    sheet = Sheet(file, pa.table(list(columns), names=names))
+    if hidden := [name for name in filled if name not in tables]:
+        sheet.notes.append(f"{file}: left out the hidden sheet(s) {', '.join(hidden)}")
+    return sheet
+
+
+def _unmerge(book: Any, name: str, rows: list[list[Any]], header: int, places: list[int]) -> None:
+    """Give each row the value that a merged cell shows for it, in these columns."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return
+    top, left = sheet.start
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        if column - left in places and first - top > header:
+            block = rows[first - top : last - top + 1]
+            for row in block[1:]:
+                row[column - left] = block[0][column - left]
 
 
 def _holds_numbers(rows: list[list[Any]]) -> bool:

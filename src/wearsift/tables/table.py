@@ -1,7 +1,8 @@
 """Give each column its role, and each row its place in its asset's history."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,14 +13,18 @@ import pandas as pd
 import pyarrow as pa
 
 from wearsift.errors import InputError, require_known
-from wearsift.tables.keys import to_labels, to_names
-from wearsift.tables.options import TableOptions, option
-from wearsift.tables.sensors import choose_sensors, known_sensors
+from wearsift.tables.keys import filled_down, to_labels, to_names
+from wearsift.tables.numbers import is_text
+from wearsift.tables.options import Dialect, TableOptions
+from wearsift.tables.reasons import WORDS
+from wearsift.tables.rows import Rows
+from wearsift.tables.sensors import choose_sensors, known_sensors, missing_cells
 from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.sources import from_frame, read_file
-from wearsift.tables.times import as_numbers, to_times
+from wearsift.tables.times import Times, to_times
 
 Source: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_REASONS = pd.CategoricalDtype(WORDS)
 
 
 @dataclass
@@ -31,53 +36,90 @@ class Table:
     assets: pd.Categorical | None
     time: pd.Series | None  # dates or numbers
     labels: np.ndarray | None  # 1 for a fault
-    order: np.ndarray  # row numbers, by asset and then by time
+    order: np.ndarray  # the numbers of the rows that can be used, by asset and then by time
+    reasons: pd.Categorical  # for each row, why it is not in `order`, or ""
     date_order: str | None = None  # as found in dates such as 25/03/2026
+    dialect: dict[str, str] = field(default_factory=dict)  # for `read_table` of later files
+    dropped: dict[str, int] = field(default_factory=dict)  # reason: rows that are not in the table
     left_out: dict[str, str] = field(default_factory=dict)  # column: reason
-    notes: list[str] = field(default_factory=list)  # what else a user should be told
+    absent: list[str] = field(default_factory=list)  # columns that were asked for and no file has
+    new_columns: list[str] = field(default_factory=list)  # sensors that were not asked for
+    notes: list[str] = field(default_factory=list)  # all that a user should be told of the above
 
     def __len__(self) -> int:
-        return len(self.order)
+        return len(self.reasons)
 
 
-def read_table(source: Source, *, sensors: Sequence[str] | None = None, **options: Any) -> Table:
+def read_table(
+    source: Source,
+    *,
+    sensors: Sequence[str] | None = None,
+    dialect: Dialect | None = None,
+    left_out: Collection[str] = (),
+    **options: Any,
+) -> Table:
     """Read CSV, Excel or Parquet files as one table, or a frame, with `TableOptions`.
 
-    `sensors` asks for exactly the columns that an earlier table gave.
+    To score, pass an earlier table's `sensors`, `dialect` and `left_out`. The result then has
+    exactly those sensors, and keeps the rows that cannot be used. The dialect settles only what
+    neither an option nor the file does.
     """
     for name in options:
         require_known("table option", name, TableOptions.names())
-    settings = TableOptions(**options)
-    sheets = list(_sheets(source, settings))
+    settings, dialect = TableOptions(**options), dialect or {}
+    sheets = _sheets(source, settings, dialect)
     where = sheets[0].name + (" and the other files" if len(sheets) > 1 else "")
     notes = [note for sheet in sheets for note in sheet.notes]
 
-    assets = time = labels = date_order = None
-    owners = np.zeros(sum(map(len, sheets)), np.int8)
+    assets = times = labels = None
     if settings.asset is not None:
-        column = joined(sheets, settings.asset)
-        with _naming(f"{where}: column {settings.asset!r}"):
-            assets = to_names(column)
-            owners = assets.codes
+        assets = _assets(sheets, settings.asset, where, notes)
     if settings.time is not None:
         column = joined(sheets, settings.time)
+        series = _series(sheets, assets) if settings.timezone else np.empty(0)
+        mark = sheets[0].mark if is_text(column) else None
         with _naming(f"{where}: column {settings.time!r}"):
-            time, date_order = to_times(column, owners, settings, sheets[0].mark)
+            times = to_times(column, series, settings, mark, dialect.get("date_order"))
+        notes += times.notes
     if settings.label is not None:
         column = joined(sheets, settings.label)
         with _naming(f"{where}: column {settings.label!r}"):
             labels = to_labels(column, settings)
     with _naming(where):
-        order = _order(assets, time, owners, settings, notes)
+        rows = Rows(sheets, assets, times, settings)
 
+    distinct = rows.order[~rows.repeats]
     if sensors is None:
-        found = choose_sensors(sheets, settings, order)
+        found = choose_sensors(sheets, settings, distinct)
     else:
-        found = known_sensors(sheets, settings, sensors)
-    frame = pd.DataFrame(found.columns, copy=False)
-    table = Table(frame, found.conditions, assets, time, labels, order, date_order)
-    table.left_out, table.notes = found.left_out, notes + found.notes
-    return table if len(order) == len(frame) else _only_ordered_rows(table)
+        found = known_sensors(sheets, settings, sensors, left_out, distinct)
+    with _naming(where):
+        if sensors is None:
+            rows.require_whole(numbers.values for numbers in found.read.values())
+        compared = [*found.columns.values(), *([] if labels is None else [labels])]
+        rows.drop_duplicates(compared, lenient=sensors is not None)
+    notes += rows.describe() + found.notes
+    notes += missing_cells(found.read, assets, np.flatnonzero(rows.reasons))
+    table = Table(
+        pd.DataFrame(found.columns, copy=False),
+        found.conditions,
+        assets,
+        None if times is None else times.values,
+        labels,
+        rows.order,
+        pd.Categorical.from_codes(rows.reasons, dtype=_REASONS, validate=False),
+        None if times is None else times.date_order,
+        _dialect(sheets, times, settings),
+        dict(sum((Counter(sheet.dropped) for sheet in sheets), Counter())),
+        found.left_out,
+        found.absent,
+        found.new,
+        notes,
+    )
+    if sensors is None and len(table.order) < len(table):
+        table.dropped |= rows.left_out()
+        _keep_ordered_rows(table)
+    return table
 
 
 @contextmanager
@@ -88,70 +130,66 @@ def _naming(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-def _sheets(source: Source, options: TableOptions) -> Iterator[Sheet]:
+def _sheets(source: Source, options: TableOptions, dialect: Dialect) -> list[Sheet]:
     if isinstance(source, pd.DataFrame):
         with _naming("the frame"):
-            sheet = Sheet("the frame", from_frame(source, options), options.decimal)
-        yield sheet
-        return
+            return [from_frame(source, options, dialect)]
     paths = [source] if isinstance(source, str | os.PathLike) else source
     if not isinstance(paths, Sequence) or not paths:
         raise InputError("a table is a pandas frame, a file or a list of files")
-    for path in paths:
-        with _naming(str(path)):
-            sheet = Sheet(str(path), *read_file(Path(path), options))
-            sheet.drop_other_rows()
-        yield sheet
+    sheets = [_sheet(Path(path), options, dialect) for path in paths]
+    # A file that shows no decimal mark has that of its sisters; 1.483 was parsed too soon.
+    for place, path in enumerate(map(Path, paths)):
+        separator = sheets[place].separator
+        marks = {sheet.known_mark for sheet in sheets if sheet.separator == separator}
+        if separator and marks == {",", None} and not sheets[place].mark and path.is_file():
+            sheets[place] = _sheet(path, options, {"decimal": ",", "separator": separator})
+    return sheets
 
 
-def _order(
-    assets: pd.Categorical | None,
-    time: pd.Series | None,
-    owners: np.ndarray,
-    options: TableOptions,
-    notes: list[str],
-) -> np.ndarray:
-    """The rows to keep, sorted."""
-    complete = np.ones(len(owners), bool)
-    for name, column in ((options.asset, assets), (options.time, time)):
-        if column is None or not (lacking := np.asarray(column.isna())).any():
-            continue
-        problem = (
-            f"{lacking.sum():,} row(s) with no {name!r}, the first being row {lacking.argmax() + 1}"
-        )
-        if not options.drop_incomplete or lacking.all():
-            raise InputError(f"{problem}: fill them in, or give {option('drop_incomplete')}")
-        notes.append(f"left out {problem}")
-        complete &= ~lacking
-    if not complete.any():
-        raise InputError("no row has both an asset and a time")
-    moments = np.arange(len(owners)) if time is None else as_numbers(time)
-    order = np.lexsort((moments, owners))
-    order = order[complete[order]]
-    repeats = (np.diff(owners[order]) == 0) & (np.diff(moments[order]) == 0)
-    if time is None or not repeats.any() or options.duplicates == "all":
-        return order
-    if options.duplicates == "error":
-        first, second = order[repeats.argmax() :][:2]
-        whose = "" if assets is None else f"asset {assets[first]!r} and "
-        raise InputError(
-            f"rows {first + 1} and {second + 1} are duplicates, with the same {whose}time "
-            f"{time[first]} ({repeats.sum():,} in all): say which to keep with "
-            + option("duplicates", "first, last or all")
-            + (f", or name the machines' column with {option('asset')}" if assets is None else "")
-        )
-    notes.append(f"left out {repeats.sum():,} row(s) that repeat an asset and time")
-    return order[np.r_[True, ~repeats] if options.duplicates == "first" else np.r_[~repeats, True]]
+def _sheet(path: Path, options: TableOptions, dialect: Dialect) -> Sheet:
+    with _naming(str(path)):
+        sheet = read_file(path, options, dialect)
+        sheet.drop_other_rows()
+    return sheet
 
 
-def _only_ordered_rows(table: Table) -> Table:
+def _assets(sheets: list[Sheet], name: str, where: str, notes: list[str]) -> pd.Categorical:
+    column, start = joined(sheets, name), 0
+    with _naming(f"{where}: column {name!r}"):
+        assets = to_names(column)
+    for sheet in sheets:
+        rows = slice(start, start := start + len(sheet))
+        if (filled := filled_down(assets[rows])) is not None:
+            assets[rows] = filled
+            notes.append(f"{sheet.name}: each {name!r} is taken for the empty cells below it too")
+    return assets
+
+
+def _series(sheets: list[Sheet], assets: pd.Categorical | None) -> np.ndarray:
+    """A number for each asset of each file."""
+    files = np.repeat(np.arange(len(sheets)), list(map(len, sheets)))
+    return files if assets is None else files * (len(assets.categories) + 1) + assets.codes
+
+
+def _dialect(sheets: list[Sheet], times: Times | None, options: TableOptions) -> dict[str, str]:
+    telling = next((sheet for sheet in reversed(sheets) if sheet.known_mark), sheets[-1])
+    found = {
+        "decimal": telling.known_mark,
+        "separator": telling.separator,
+        "date_order": options.date_order or (times.date_order if times else None),
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def _keep_ordered_rows(table: Table) -> None:
     kept = np.sort(table.order)
     table.sensors = table.sensors.iloc[kept].reset_index(drop=True)
-    table.order = np.searchsorted(kept, table.order)
+    table.order, table.reasons = np.searchsorted(kept, table.order), table.reasons[kept]
     if table.assets is not None:
         table.assets = table.assets[kept].remove_unused_categories()
     if table.time is not None:
-        table.time = table.time.iloc[kept].reset_index(drop=True)
+        time = table.time.iloc[kept].reset_index(drop=True)
+        table.time = time.astype(np.int64) if time.dtype.kind == "i" else time
     if table.labels is not None:
         table.labels = table.labels[kept]
-    return table
