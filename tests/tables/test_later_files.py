@@ -1,6 +1,7 @@
 """Files that are read for scoring, with what the history showed."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from wearsift import InputError
@@ -75,6 +76,11 @@ def test_condition_words_that_the_history_lacks_are_missing(read):
     assert np.array_equal(table.sensors, [[1.5, np.nan, np.nan], [2.5, 0, 1]], equal_nan=True)
     assert "mode: 1 row(s) say 'HI'" in table.notes[0]
     assert read("a,b\n1.5,x\n", **model).absent == ["mode"]
+
+
+def test_an_infinite_number_is_one_more_unknown_word():
+    frame = pd.DataFrame({"mode": [np.inf], "a": 1.5})
+    assert "'inf'" in read_table(frame, conditions=["mode"], sensors=["a", "mode=low"]).notes[0]
 
 
 def test_missing_cells_are_named_with_their_machine(read):

@@ -49,6 +49,11 @@ def test_a_cut_last_line_is_not_used(read, lost):
     assert read(cut, **FIT).dropped == {"cut off": 1}
 
 
+def test_a_cut_last_line_does_not_choose_the_separator(read):
+    rows = text(lines()).replace(",", "\t").replace(".", ",") + "P,"
+    assert unused(read(rows, **SCORE)) == {40: "cut off"}
+
+
 def test_a_whole_last_line_needs_no_line_end(read):
     assert read(text(lines())[:-1], **SCORE).sensors["b"][39] == 79.125
 
@@ -59,6 +64,7 @@ def test_a_whole_last_line_needs_no_line_end(read):
         (",2026-04-01 00:00:00,1.5,2.5", "no asset", "no 'p', the first being row 6: fill"),
         ("P1,,1.5,2.5", "no time", "no 't', the first being row 6: fill"),
         ("P1,2026-02-31 00:00:00,1.5,2.5", "impossible time", "row 6: '2026-02-31.* not a date"),
+        ("P1,2-04-01 00:00:00,1.5,2.5", "impossible time", "ambiguous"),
         ("P1,2026-04-01 00:00:00,1.", "wrong number of fields", "row 6 .* has 3 fields"),
         ("P0,2026-03-20 00:00:00,1.5,2.5", "duplicate", "row 1 and row 6 have the same"),
     ],

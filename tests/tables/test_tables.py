@@ -270,7 +270,7 @@ def test_ids_and_clocks_are_left_out_and_wear_is_not():
         "batchId": rng.integers(9, size=200),
         "cycle": row % 50,
         "engine hours": row * 0.25,
-        "logged": 1.8e9 + 60 * row,
+        "logged": np.where(row < 199, 1.8e9 + 60 * row, np.nan),
         "stamp": pd.date_range("2026", periods=200),
         "site": "north",
         "spare": np.nan,

@@ -68,5 +68,6 @@ def _counts(values: np.ndarray) -> bool:
 
 def _is_unix_time(values: np.ndarray) -> bool:
     """From 2001 to 2039, in seconds or their thousandths, millionths or billionths."""
+    values = values[~np.isnan(values)]
     inside = ((values >= 10**power) & (values <= 2.2 * 10**power) for power in (9, 12, 15, 18))
-    return any(flags.all() for flags in inside)
+    return len(values) > 0 and any(flags.all() for flags in inside)

@@ -10,11 +10,12 @@ _ORDERS = {"dmy": r"\3-\2-\1 ", "mdy": r"\3-\1-\2 ", "ymd": r"\1-\2-\3 "}
 
 
 def year_first(
-    cells: pd.Series, given: str | None, remembered: str | None
+    cells: pd.Series, given: str | None, remembered: str | None, lenient: bool
 ) -> tuple[pd.Series, str | None]:
     """The cells rewritten, and the order if they show one. `given` is the user's word."""
     short = cells[cells.str.contains(_SHORT_DATE.replace("(\\d", "(?:\\d"))]
-    if short.empty:
+    lone = len(short) == 1 and len(cells) > 10 and not (given or remembered)
+    if short.empty or (lone and lenient):  # one odd date must not stop the others
         return cells, None
     days = short.str.replace(_SHORT_DATE + ".*", r"\1/\2/\3", regex=True).value_counts(sort=False)
     readings = pd.DataFrame({order: _read(days.index.to_series(), order) for order in _ORDERS})

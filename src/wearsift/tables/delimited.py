@@ -151,9 +151,10 @@ def _separator(lines: list[str]) -> str:
     require_width(max(map(filled[-1].count, ",;\t")) + 1)
     # The last lines, since titles would only mislead.
     sample = "\n".join(filled[-max(3, _SNIFFED_CHARACTERS // max(map(len, filled))) :])
+    last = filled[-3:] if len(filled) > 5 else filled[-1:]  # the very last may be cut
     # Dates and names hold spaces, so a space separates only where nothing else could.
-    candidates = [sign for sign in ",;\t|" if sign in filled[-1]] or list(",;\t| ")
-    if len(candidates) == 1 and all(candidates[0] in line for line in filled):
+    candidates = [sign for sign in ",;\t|" if sign in "".join(last)] or list(",;\t| ")
+    if len(candidates) == 1 and all(candidates[0] in line for line in filled[:-1] or filled):
         return candidates[0]
     import clevercsv  # takes longer than reading most files
 

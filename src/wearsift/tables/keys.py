@@ -1,5 +1,7 @@
 """Columns of names: assets, labels and conditions written as words."""
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -18,7 +20,8 @@ _NORMAL |= {"good", "pass", "passed", "inlier"}
 def to_names(column: pa.ChunkedArray) -> pd.Categorical:
     """Text as written, so that 007 is not 7. The categories are sorted; empty cells are missing."""
     if pa.types.is_floating(column.type) and pc.all(pc.equal(pc.floor(column), column)).as_py():
-        column = column.cast(pa.int64())
+        with suppress(pa.ArrowInvalid):  # infinite, or too large
+            column = column.cast(pa.int64())
     encoded = as_text(column).fill_null("").combine_chunks().dictionary_encode()
     names = trimmed(encoded.dictionary).to_pandas()
     names = names.str.normalize("NFC").str.replace("\xa0", " ")

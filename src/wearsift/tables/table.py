@@ -67,7 +67,7 @@ def read_table(
     for name in options:
         require_known("table option", name, TableOptions.names())
     settings, dialect = TableOptions(**options), dialect or {}
-    sheets = _sheets(source, settings, dialect)
+    sheets, scoring = _sheets(source, settings, dialect), sensors is not None
     where = sheets[0].name + (" and the other files" if len(sheets) > 1 else "")
     notes = [note for sheet in sheets for note in sheet.notes]
 
@@ -79,7 +79,7 @@ def read_table(
         series = _series(sheets, assets) if settings.timezone else np.empty(0)
         mark = sheets[0].mark if is_text(column) else None
         with _naming(f"{where}: column {settings.time!r}"):
-            times = to_times(column, series, settings, mark, dialect.get("date_order"))
+            times = to_times(column, series, settings, mark, dialect.get("date_order"), scoring)
         notes += times.notes
     if settings.label is not None:
         column = joined(sheets, settings.label)
@@ -94,10 +94,10 @@ def read_table(
     else:
         found = known_sensors(sheets, settings, sensors, left_out, distinct)
     with _naming(where):
-        if sensors is None:
+        if not scoring:
             rows.require_whole(numbers.values for numbers in found.read.values())
         compared = [*found.columns.values(), *([] if labels is None else [labels])]
-        rows.drop_duplicates(compared, lenient=sensors is not None)
+        rows.drop_duplicates(compared, lenient=scoring)
     notes += rows.describe() + found.notes
     notes += missing_cells(found.read, assets, np.flatnonzero(rows.reasons))
     table = Table(
@@ -116,7 +116,7 @@ def read_table(
         found.new,
         notes,
     )
-    if sensors is None and len(table.order) < len(table):
+    if not scoring and len(table.order) < len(table):
         table.dropped |= rows.left_out()
         _keep_ordered_rows(table)
     return table

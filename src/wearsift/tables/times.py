@@ -54,6 +54,7 @@ def to_times(
     options: TableOptions,
     mark: str | None,
     remembered_order: str | None,
+    lenient: bool,
 ) -> Times:
     """`series` numbers each asset of each file, if there is a time zone to apply."""
     column = in_seconds(column)
@@ -79,7 +80,7 @@ def to_times(
         if np.all(absent | ((values % 1 == 0) & (np.abs(values) < 2**53))):
             times.values = times.values.astype("Int64" if absent.any() else np.int64)
     else:
-        _from_text(times, series, options, remembered_order)
+        _from_text(times, series, options, remembered_order, lenient)
     return times
 
 
@@ -89,7 +90,7 @@ def _holds_numbers(column: pa.ChunkedArray, mark: str | None) -> bool:
 
 
 def _from_text(
-    times: Times, series: np.ndarray, options: TableOptions, remembered: str | None
+    times: Times, series: np.ndarray, options: TableOptions, remembered: str | None, lenient: bool
 ) -> None:
     encoded = as_text(times.written).fill_null("").combine_chunks().dictionary_encode()
     written, rows = encoded.dictionary.to_pandas().astype("string"), encoded.indices.to_numpy()
@@ -100,7 +101,9 @@ def _from_text(
         seconds = pd.to_timedelta(cells, errors="coerce").dt.total_seconds()
         times.values = pd.Series(seconds.to_numpy()[rows])
         return
-    cells, times.date_order = year_first(_with_offsets(cells), options.date_order, remembered)
+    cells, times.date_order = year_first(
+        _with_offsets(cells), options.date_order, remembered, lenient
+    )
     if remembered and not options.date_order and times.date_order not in (None, remembered):
         times.notes.append(
             f"the dates are read as {times.date_order}, since the history's {remembered} does not "
