@@ -64,6 +64,7 @@ def test_a_whole_last_line_needs_no_line_end(read):
         (",2026-04-01 00:00:00,1.5,2.5", "no asset", "no 'p', the first being row 6: fill"),
         ("P1,,1.5,2.5", "no time", "no 't', the first being row 6: fill"),
         ("P1,2026-02-31 00:00:00,1.5,2.5", "impossible time", "row 6: '2026-02-31.* not a date"),
+        ("P1,9999-12-31 23:59:00,1.5,2.5", "impossible time", "row 6: '9999-12-31.* not a date"),
         ("P1,2-04-01 00:00:00,1.5,2.5", "impossible time", "ambiguous"),
         ("P1,2026-04-01 00:00:00,1.", "wrong number of fields", "row 6 .* has 3 fields"),
         ("P0,2026-03-20 00:00:00,1.5,2.5", "duplicate", "row 1 and row 6 have the same"),

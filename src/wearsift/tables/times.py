@@ -19,6 +19,7 @@ _ZONED = r"(?i)(?::\d\d(?:[.,]\d+)?|[ap]m) ?(?:Z|[+-]\d\d?(?::?\d\d)?)(?: |$)|T\
 # Abbreviations with several meanings, such as CST, IST and BST, are refused.
 _ZONES = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
 _ZONES |= {"EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_EARLIEST, _LATEST = np.array(["0002", "9999"], "datetime64[us]").astype(np.int64)
 _DURATION = (
     r"(\d+ days?,? )?\d+:\d\d(:\d\d(\.\d+)?)?|P(\d+D)?(T[\d.HMS]+)?"
     r"|(\d+(\.\d+)? ?(days?|hours?|hr?|min(utes?)?|sec(onds?)?|m?s) ?)+"
@@ -68,7 +69,7 @@ def to_times(
     times = Times(pd.Series(), column, options.timezone)
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         zone = getattr(column.type, "tz", None) and "UTC"
-        times.values = column.cast(pa.timestamp("us", zone), safe=False).to_pandas()
+        times.values = _real(column.cast(pa.timestamp("us", zone), safe=False).to_pandas())
         if options.timezone and not zone:
             times.values = in_utc(times.values, series, options.timezone, times.notes)
     elif pa.types.is_integer(column.type):
@@ -148,7 +149,14 @@ def _parsed(cells: pd.Series) -> pd.Series:
             if not left.empty:
                 found = pd.to_datetime(left, format=spelling, errors="coerce", utc=True)
                 dates[left.index] = found.dt.as_unit("us")
-    return dates.where(dates.dt.year > 1)
+    return _real(dates)
+
+
+def _real(dates: pd.Series) -> pd.Series:
+    """Databases write the years 1 and 9999 for no date."""
+    moments = as_numbers(dates)
+    odd = (moments < _EARLIEST) | (moments >= _LATEST)
+    return dates.mask(odd) if odd.any() else dates
 
 
 def as_numbers(times: pd.Series) -> np.ndarray:
