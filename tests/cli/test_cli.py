@@ -144,7 +144,7 @@ def test_names_stay_text(run):
         ("fit history.csv --budget 5 -o out", "budget 5.0 must be a share"),
         ("fit history.csv --budget x -o out", "--budget"),
         ("fit history.csv", "--output"),
-        ("score model one.csv -o scores.csv", "one.csv: column 'flow' is missing"),
+        ("score model one.csv -o scores.csv", "one.csv: column 'pump' is missing"),
         ("score history.csv model -o scores.csv", "not a wearsift file"),
         ("score cut history.csv -o scores.csv", "damaged"),
         ("score newer history.csv -o scores.csv", "upgrade wearsift"),
@@ -168,7 +168,7 @@ def test_a_failure_is_one_line_and_changes_no_file(run, command, message):
     Path("scores.csv").write_text("earlier")
     Path("link.csv").symlink_to("history.csv")
     Path("cut").write_bytes(Path("model").read_bytes()[:-100])
-    fleet()[:1].drop(columns="flow").to_csv("one.csv", index=False)
+    fleet()[:1].drop(columns="pump").to_csv("one.csv", index=False)
     detector = wearsift.Monitor.load("model").detector
     wearsift.save(detector, "bare")
     wearsift.save({"models": {"": detector}}, "study")

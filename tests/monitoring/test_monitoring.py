@@ -183,8 +183,7 @@ def test_a_score_depends_on_no_later_row(monitor, new):
 
 def test_columns_are_matched_by_name(monitor, new):
     assert_frame_equal(monitor.score(new.iloc[:, ::-1]).scores, monitor.score(new).scores)
-    with pytest.raises(InputError, match="'flow' is missing"):
-        monitor.score(new.drop(columns="flow"))
+    assert any("flow" in note for note in monitor.score(new.drop(columns="flow")).notes)
 
 
 def test_a_time_or_id_column_left_in_is_left_out(history, healthy):
