@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyarrow.parquet import write_table
 
 from wearsift import InputError
 from wearsift.tables import read_table, sources
@@ -370,6 +371,15 @@ def test_a_packed_file_far_past_the_limit_is_refused_in_little_memory(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 200 << 20
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.binary()], ids=str)
+def test_parquet_bytes_that_are_no_text_are_refused(tmp_path, kind):
+    write_table(
+        pa.table({"a": [1.5] * 2, "m": pa.array([b"\xff"] * 2).view(kind)}), tmp_path / "a.pq"
+    )
+    with pytest.raises(InputError, match=r"a\.pq.*UTF8"):
+        read_table(tmp_path / "a.pq", conditions=["m"], sensors=["a", "m=low"])
 
 
 def test_a_damaged_file_is_read_or_refused(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wearsift.errors import InputError
 from wearsift.tables.bookkeeping import why_no_sensor
@@ -163,7 +164,7 @@ def _known_numbers(sheets: Sequence[Sheet], name: str, options: TableOptions) ->
 def _known_modes(
     sheets: Sequence[Sheet], condition: str, names: list[str], notes: list[str]
 ) -> dict[str, np.ndarray]:
-    column, start = to_names(joined(sheets, condition)), len(column_key(condition)) + 1
+    column, start = _words(sheets, condition), len(column_key(condition)) + 1
     modes = [column_key(name)[start:].strip() for name in names]
     keys = [column_key(word) for word in column.categories]
     if unknown := [word for word in column.categories if column_key(word) not in modes]:
@@ -219,8 +220,15 @@ def _why_unusable(numbers: Numbers | None) -> str | None:
     return None if present else "it is empty"
 
 
+def _words(sheets: Sequence[Sheet], name: str) -> pd.Categorical:
+    try:
+        return to_names(joined(sheets, name))
+    except pa.ArrowException as error:
+        raise InputError(f"{sheets[0].name}: column {name!r} holds no words: {error}") from None
+
+
 def _modes(sheets: Sequence[Sheet], name: str) -> dict[str, np.ndarray]:
-    column = to_names(joined(sheets, name))
+    column = _words(sheets, name)
     keys = [column_key(mode) for mode in column.categories]
     if len(set(keys)) > MAX_MODES:
         raise InputError(

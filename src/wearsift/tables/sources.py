@@ -88,6 +88,7 @@ def _read_parquet(path: Path) -> Sheet:
         require_width(file.metadata.num_columns)
         _require_size(8 * file.metadata.num_rows * file.metadata.num_columns)
         table = file.read()
+    table.validate(full=True)  # the Parquet reader does not check that text is UTF-8
     sheet = Sheet(str(path), table.rename_columns(column_names(table.column_names)))
     try:
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
