@@ -5,7 +5,6 @@ channels:
   - nodefaults
 dependencies:
   - python=3.11
-  - filelock>=3.13
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.9
@@ -15,6 +14,7 @@ dependencies:
   - pandas>=3
   - pillow>=10
   - pooch>=1.8
+  - psutil>=5.9
   - pyarrow>=17
   - pydantic>=2.8
   - pytorch-cpu>=2.6
@@ -28,6 +28,7 @@ dependencies:
   - pip: # conda-forge lacks these, or these versions
       - chardet>=7.8
       - clevercsv>=0.8.5
+      - filelock>=4.7
       - python-calamine>=0.12
       - snakemake>=9.20,<10
       - typer>=0.35

@@ -14,6 +14,7 @@ from wearsift.monitoring.simulation import add_fault, pump_fleet
 from wearsift.pipeline import launch
 
 FIT = "fit history.csv --asset pump --time timestamp --conditions load -o model"
+EARLIER = "pump,timestamp,score,alarm,health,sensor_1,sensor_2,sensor_3,note\n"
 
 
 def fleet():
@@ -153,6 +154,11 @@ def test_names_stay_text(run):
         ("score model history.csv --state cut -o scores.csv", "damaged"),
         ("score model history.csv --state bare -o scores.csv", "not a state file"),
         ("score model history.csv -o ./history.csv", "also an input"),
+        ("score model -o one.csv history.csv", "not wearsift's"),
+        (f"{FIT} --periods one.csv", "not wearsift's"),
+        ("fit history.csv -o notes", "not wearsift's"),
+        ("score model history.csv --events annotated.csv", "not wearsift's"),
+        ("compare history.csv --time timestamp -o .", "compare.yaml: that would replace"),
         ("score model history.csv -o link.csv", "also an input"),
         ("score model history.csv -o scores.csv --events scores.csv", "also another output"),
         ("score model history.csv -o scores.csv --events model/events.csv", "not a folder"),
@@ -165,7 +171,10 @@ def test_names_stay_text(run):
 def test_a_failure_is_one_line_and_changes_no_file(run, command, message):
     run(FIT)
     Path("empty.csv").touch()
-    Path("scores.csv").write_text("earlier")
+    for name in ("notes", "compare.yaml"):
+        Path(name).write_text("mine")
+    Path("annotated.csv").write_text("asset,start,end,rows,peak,peak_time,sensors,ongoing,cause")
+    Path("scores.csv").write_text(EARLIER)
     Path("link.csv").symlink_to("history.csv")
     Path("cut").write_bytes(Path("model").read_bytes()[:-100])
     fleet()[:1].drop(columns="pump").to_csv("one.csv", index=False)
@@ -184,20 +193,33 @@ def test_a_full_disk_leaves_every_earlier_output(run, monkeypatch):
         raise OSError(28, "No space left on device")
 
     run(FIT)
-    Path("scores.csv").write_text("earlier")
+    Path("scores.csv").write_text(EARLIER)
     monkeypatch.setattr("wearsift.cli.monitor._plot", full)
     command = "score model history.csv -o scores.csv --state state --plot fleet.png"
     assert "cannot write fleet.png: No space left" in run(command, fails=True)
-    assert Path("scores.csv").read_text() == "earlier" and not Path("state").exists()
+    assert Path("scores.csv").read_text() == EARLIER and not Path("state").exists()
 
 
 def test_compare_ranks_the_methods(run):
     pump_fleet(3, 400, 0.2).to_csv("pumps[1].csv", index=False)
     roles = "--label fault --asset pump --time timestamp --conditions load"
-    out = run(f"compare pumps[1].csv {roles} --methods pca,sift --cores 1 -o out")
+    out = run(f"compare pumps[1].csv {roles} --methods pca,sift --cores 1 -o o;ut")
     ranking = [line.split() for line in out.splitlines() if line.startswith(("  sift", "  pca"))]
     assert [line[0] for line in ranking] == ["sift", "pca"]
-    assert Path("out/report.html").exists()
+    assert Path("o;ut/report.html").exists()
+    assert "wearsift run --configfile 'o;ut/compare.yaml'" in out
+
+
+def test_compare_says_why_a_job_failed(run, capsys):
+    Path("own.py").write_text(
+        "from wearsift import PCA\nclass Broken(PCA):\n  def _fit(self, _): raise KeyError('seal')"
+    )
+    command = "compare history.csv --asset pump --time timestamp --methods own.Broken --cores 1"
+    for _ in range(2):  # the second run replaces the first one's compare.yaml
+        assert main(command.split()) == 1
+        assert "KeyError: 'seal'" in capsys.readouterr().err
+        Path(".snakemake/locks").mkdir(exist_ok=True)  # as a killed Snakemake leaves it
+        Path(".snakemake/locks/0.output.lock").write_text("results/compare/report.html\n")
 
 
 def test_run_hands_its_arguments_and_status_on(monkeypatch):

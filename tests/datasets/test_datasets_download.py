@@ -18,20 +18,25 @@ HELLO_BLOB = "ce013625030ba8dba906f756967f9e9ca394464a"  # git's id of "hello\n"
 
 @pytest.fixture
 def server(monkeypatch):
-    files = {}
+    files, busy = {}, []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            if busy:
+                return self.send_error(busy.pop())
             if self.path[1:] not in files:
                 return self.send_error(404)
             self.send_response(200)
             self.end_headers()
             return self.wfile.write(files[self.path[1:]])
 
+    monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield SimpleNamespace(files=files, address=f"http://127.0.0.1:{running.server_port}")
+        yield SimpleNamespace(
+            files=files, busy=busy, address=f"http://127.0.0.1:{running.server_port}"
+        )
         running.shutdown()
 
 
@@ -74,6 +79,12 @@ def test_a_file_is_kept_only_with_the_right_checksum(server, tmp_path, expected)
     assert listing(tmp_path) == ["good"]
 
 
+def test_a_busy_server_is_asked_again(server, tmp_path):
+    server.files["good"] = b"hello"
+    server.busy += [503, 503]
+    assert download.fetch(f"{server.address}/good", tmp_path / "a", None).read_bytes() == b"hello"
+
+
 @pytest.mark.parametrize(
     ("archive", "problem"),
     [
@@ -90,7 +101,7 @@ def test_a_bad_archive_writes_nothing(tmp_path, monkeypatch, archive, problem):
     (tmp_path / "a.zip").write_bytes(archive)
     with pytest.raises(InputError, match=problem):
         download.unzip(tmp_path / "a.zip", tmp_path / "out", "*/*.csv")
-    assert listing(tmp_path) == ["a.zip"]
+    assert listing(tmp_path) == []
 
 
 def test_scania_takes_its_files_by_base_name(publish, tmp_path):
@@ -152,3 +163,4 @@ def test_adbench_fetches_every_table_and_refuses_a_damaged_one(server, monkeypat
     server.files["1_ALOI.npz"] = table.getvalue().replace(bytes(800), b"\1" * 800, 1)
     with pytest.raises(InputError, match=r"1_ALOI\.npz.*damaged"):
         adbench.download(tmp_path / "damaged")
+    assert not listing(tmp_path / "damaged")

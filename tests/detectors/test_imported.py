@@ -67,6 +67,14 @@ def test_the_seed_decides_the_scores(path):
     assert (a == b).all() and (a != c).any()
 
 
+def test_a_pipelines_steps_are_seeded_without_the_global_generators(monkeypatch):
+    for seeding in ("random.seed", "numpy.random.seed"):
+        monkeypatch.setattr(seeding, None)
+    steps = make_pipeline(IsolationForest(n_estimators=5))
+    a, b, c = (wearsift.AE(backbone=steps, random_state=s).fit(X).train_scores_ for s in (1, 1, 2))
+    assert (a == b).all() and (a != c).any()
+
+
 def test_parameters_are_shared_out_and_training_rows_are_not_their_own_neighbours():
     fitted = wearsift.detector("pyod.models.knn.KNN", n_neighbors=1, scaler="none").fit(X)
     expected = NearestNeighbors(n_neighbors=1).fit(X).kneighbors()[0][:, 0]

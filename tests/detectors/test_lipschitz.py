@@ -302,3 +302,21 @@ def test_wrong_images_and_devices_are_named(name):
         method.fit(table()).anomaly_score(pictures(1))
     with pytest.raises(InputError, match="cuda:99"):
         method.set_params(device="cuda:99").fit(table())
+
+
+@pytest.mark.skipif(torch.backends.mps.is_available(), reason="has that device")
+@pytest.mark.parametrize("name", ["ae", "lcae"])
+def test_a_missing_apple_gpu_is_named(name):
+    with pytest.raises(InputError, match="device='mps', but torch finds no such GPU"):
+        wearsift.detector(name, device="mps").fit(table())
+
+
+def test_torch_runs_our_networks_with_deterministic_cudnn_and_is_left_as_it_was():
+    seen = set()
+
+    def note(*_):
+        seen.add(torch.backends.cudnn.deterministic)
+
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        wearsift.LCAE(backend="torch", epochs=1, min_updates=0).fit(table())
+    assert seen == {True} and not torch.backends.cudnn.deterministic

@@ -135,3 +135,15 @@ def test_search_climbs_leaves_fixed_parameters_alone_and_survives_failures():
     assert all("y" not in trial["params"] for trial in history)
     assert max(t["value"] for t in history if t["value"] is not None) > -0.01
     assert search(space, objective, fixed={"x": 0, "y": 2}, trials=5, seed=0) == []
+
+
+def test_search_leaves_a_region_that_diverges():
+    def space(trial):
+        return {"rate": trial.suggest_float("rate", 0, 1)}
+
+    def objective(params):
+        rate = params.get("rate", 0)
+        return None if rate > 0.5 else -abs(rate - 0.3)
+
+    later = search(space, objective, fixed={}, trials=40, seed=0)[11:]
+    assert sum(trial["value"] is None for trial in later) <= 6

@@ -119,7 +119,7 @@ def test_holdout_tables_give_mean_and_deviation_in_percent(study):
     assert study.table("paper/holdout-auroc")["ae, 5%"][1] == expected
 
 
-def test_robustness_is_relative_to_the_clean_control_at_the_sweeps_ratios(tmp_path):
+def test_robustness_gains_nothing_from_a_poor_clean_control(tmp_path):
     made = MadeResults(tmp_path, {"ae": 0}, keep=[1, 0.1])
     labels = np.array([0, 0, 0, 1])
     made.dataset("d", labels)
@@ -132,7 +132,7 @@ def test_robustness_is_relative_to_the_clean_control_at_the_sweeps_ratios(tmp_pa
             "d", "ae", [1, 2, 3, score], labels, models=[ModelRecord(contamination=ratio)], **record
         )
     row = made.aggregate().table("robustness").iloc[0]
-    assert (row["robustness"], row["quarter_lost_at"]) == pytest.approx((1.25 / 1.5, 0.2))
+    assert (row["robustness"], row["quarter_lost_at"]) == pytest.approx((1.25 / 2, 0.2))
     assert made.table("curves")["low"].isna().all()  # one anomaly is too few for an interval
 
 

@@ -2,8 +2,10 @@ import pytest
 import yaml
 
 from tests.studies import ROOT
+from wearsift.datasets.base import Source
 from wearsift.errors import InputError
-from wearsift.pipeline.config import Study
+from wearsift.pipeline.config import Method, Study
+from wearsift.pipeline.idle import idle_keys
 from wearsift.pipeline.plan import Plan
 
 DEMO = yaml.safe_load((ROOT / "config.yaml").read_text())
@@ -72,3 +74,28 @@ def test_the_most_specific_parameter_wins_and_numbers_are_numbers():
 def test_data_that_cannot_be_had_is_refused_before_any_job(dataset, changes, message):
     with pytest.raises(InputError, match=message):
         Plan(Study.checked(DEMO | changes)).prepare(dataset)
+
+
+@pytest.mark.parametrize(
+    ("given", "idle"),
+    [
+        ({"replications": 3, "contamination": [0.1], "folds": 5}, "replications contamination"),
+        ({"datasets": ["digits"], "replications": 3, "trials": 5, "keep": []}, "trials"),
+        ({"datasets": ["cbm"], "keep": [0.5], "smoothing_window": 9}, "keep smoothing_window"),
+        ({"datasets": ["scania"], "controls": ["blocks"]}, "controls"),
+        ({"methods": ["pca"], "params": {"ae": {}}, "grid": {"pca": {"explained": 0.5}}}, "params"),
+    ],
+)
+def test_a_key_that_the_user_set_in_vain_gets_a_note(given, idle):
+    notes = idle_keys(Study.checked(DEMO | given), given)
+    assert [note.split("`")[1] for note in notes] == idle.split()
+
+
+def test_a_holdout_source_refuses_a_model_per_asset():
+    with pytest.raises(InputError, match="per_asset"):
+        Source(load=print, task="holdout", per_asset=True)
+
+
+def test_a_scheduler_is_asked_for_enough_gpus_to_hold_the_device():
+    devices = ["cpu", "mps", "cuda", "cuda:0", "cuda:1"]
+    assert [Method("ae", {"device": device}).gpus for device in devices] == [0, 0, 1, 1, 2]

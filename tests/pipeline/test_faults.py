@@ -10,13 +10,14 @@ import psutil
 import pytest
 
 from tests.studies import QUICK, Study
+from wearsift.pipeline.fitting import clock
 from wearsift.pipeline.records import read_tuning
 from wearsift.storage.atomic import atomic
 
 KILLS = int(os.environ.get("WEARSIFT_KILLS", "3"))  # `make test-kills` raises it
 
 OWN_METHODS = """
-import os, signal, time
+import os, random, signal, sys, time
 from pathlib import Path
 
 from wearsift.detectors.refinement.ae import AE
@@ -36,6 +37,12 @@ class Hanging(AE):
     def _fit(self, training):
         Path("hanging").touch()
         time.sleep(120)
+
+
+class Talking(AE):
+    def _fit(self, training):
+        print("\\u632f\\u52a8", repr(sys.stdin.read()), random.random())
+        return super()._fit(training)
 
 
 class Counting(AE):
@@ -109,6 +116,22 @@ def test_a_crash_fails_its_own_job_with_the_cause_in_its_log(study):
     logs = study.folder / "out/logs/models/pumps"
     assert "SIGSEGV" in (logs / "own.Crashing/fold0/keep0.5.log").read_text()
     assert "no room for 1 TB" in (logs / "own.Greedy/fold0/keep0.5.log").read_text()
+
+
+def test_a_job_depends_on_no_locale_no_standard_input_and_no_earlier_job(study):
+    study.environment = {"PYTHONIOENCODING": "cp1252"}
+    runs = [f"pumps/own.Talking/fold0/keep{keep}" for keep in (0.5, 1)]
+    study.run(*(f"out/models/{run}.model" for run in runs), methods=["own.Talking"], trials=0)
+    logs = [(study.folder / f"out/logs/models/{run}.log").read_text("utf-8") for run in runs]
+    (said,) = {log.splitlines()[1] for log in logs}
+    assert said.startswith("振动 ''")
+
+
+def test_on_windows_a_job_is_timed_by_the_finer_clock(monkeypatch):
+    monkeypatch.setattr("sys.platform", "win32")
+    start = clock()
+    time.sleep(0.01)
+    assert clock() - start >= 0.01
 
 
 def test_a_search_resumes_and_extends_without_repeating_a_trial(study):

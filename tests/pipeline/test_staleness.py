@@ -1,5 +1,6 @@
 """A change reruns exactly what it affects."""
 
+import os
 import shutil
 from pathlib import Path
 from zipfile import ZipFile
@@ -143,6 +144,38 @@ def test_a_changed_label_rule_reruns_everything(study):
 def test_a_deleted_file_comes_back_alone(study, deleted, expected):
     (study.folder / "out" / deleted).unlink()
     assert study.planned("all") == expected | SUMMARIES
+
+
+@pytest.mark.parametrize(
+    ("damaged", "expected"),
+    [
+        ("scores/pumps/ae/fold1/keep0.5.parquet", {"scores/pumps/ae/fold1/keep0.5.parquet"}),
+        ("tables/leaderboard.csv", set()),
+    ],
+)
+def test_a_damaged_file_is_made_again(study, damaged, expected):
+    path = study.folder / "out" / damaged
+    content, dates = path.read_bytes(), path.stat()
+    zeroed = content[:200] + bytes(512) + content[712:]
+    path.write_bytes(content[:200] if path.suffix == ".csv" else zeroed)
+    os.utime(path, ns=(dates.st_atime_ns, dates.st_mtime_ns))
+    assert study.planned("all") == expected | SUMMARIES
+
+
+def test_an_edit_to_a_helper_on_the_python_path_reruns_its_method(study, tmp_path):
+    for name, text in {
+        "a/own.py": "import helper\nfrom wearsift import PCA\nclass Own(PCA): pass",
+        "b/helper.py": "import numpy\nfrom space import limits",
+        "b/space/limits.py": "LIMIT = 1",
+    }.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    study.environment = {"PYTHONPATH": f"{tmp_path / 'a'}{os.pathsep}{tmp_path / 'b'}"}
+    study.config |= {"methods": ["own.Own"], "trials": 0}
+    model = "models/pumps/own.Own/fold0/transductive.model"
+    study.run(f"out/{model}")
+    (tmp_path / "b/space/limits.py").write_text("LIMIT = 20")
+    assert study.planned(f"out/{model}") == {model}
 
 
 def test_a_dropped_method_leaves_the_tables(study):

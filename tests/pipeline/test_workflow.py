@@ -108,7 +108,8 @@ def test_odd_studies_finish_and_say_why_a_figure_is_missing(tmp_path):
     )
     frame.query("pump == 'a'").to_csv(tmp_path / "one.csv", index=False)
     frame.to_csv(tmp_path / "two.csv", index=False)
-    study.run("all")
+    notes = re.findall(r"`(\w+)` applies to nothing", study.run("all", replications=1))
+    assert notes == ["replications"]
     _, record = read_scores(tmp_path / "out/scores/one/ae/fold0/transductive.parquet")
     assert "defaults" in record.note
     table = pd.read_csv(tmp_path / "out/tables/transductive.csv").query("metric == 'auprc'")
@@ -124,7 +125,7 @@ def test_a_wrong_parameter_stops_the_study_before_any_job(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize("name", ["tables/mine.csv", "figures"])
+@pytest.mark.parametrize("name", ["tables/sweep.csv", "figures", "report.html"])
 def test_a_users_own_tables_and_figures_are_never_replaced(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("a")
@@ -148,7 +149,12 @@ def test_a_control_is_never_written_among_the_scores(tmp_path):
 def test_a_rerun_in_the_releases_results_loses_nothing(tmp_path):
     stored, folder = ROOT / "tests/stored/format-1/study", tmp_path / "study"
     shutil.copytree(stored, folder)
+    mine = [folder / "out" / name for name in ("tables/mine.csv", "figures/mine.svg")]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
     Study(folder, yaml.safe_load((stored / "study.yaml").read_text())).run("all")
+    assert [path.read_text() for path in mine] == ["mine", "mine"]
     for old in filter(Path.is_file, (stored / "out").rglob("*")):
         new = folder / old.relative_to(stored)
         assert new.is_file()
@@ -191,6 +197,7 @@ from wearsift.datasets.base import Dataset, Source
 
 def download(folder):
     from wearsift.datasets.download import fetch
+    fetch("http://127.0.0.1:{port}/first.txt", folder / "first.txt", None)
     fetch("http://127.0.0.1:{port}/rows.txt", folder / "rows.txt", "sha256:{checksum}")
 
 def load(folder):
@@ -210,9 +217,11 @@ def test_a_dataset_is_downloaded_whole_and_only_once(tmp_path):
         Thread(target=server.serve_forever, daemon=True).start()
         details = {"port": server.server_port, "checksum": sha256(b"1 2 3").hexdigest()}
         (tmp_path / "served.py").write_text(SERVED_DATASET.format(**details))
+        (tmp_path / "first.txt").write_text("0")
         (tmp_path / "rows.txt").write_text("1 2")
         assert "rows.txt" in study.run(target, succeeds=False)
-        assert not list(tmp_path.glob("data/*"))
+        assert not (tmp_path / "data/served").exists()
+        (tmp_path / "first.txt").unlink()  # what was fetched is kept
         (tmp_path / "rows.txt").write_text("1 2 3")
         assert outputs(study.run(target)) == {"downloads/served.json", "prepared/served.dataset"}
         server.shutdown()
@@ -236,21 +245,27 @@ def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
     study = Study.of_pumps(tmp_path, methods=["ae"])
     study.score_all(results="local")
     study.run("out/scores/pumps/ae/fold0/transductive.parquet")
-    qsub = tmp_path / "qsub"  # runs its last argument in the background
-    steps = [
-        'echo "$@" >>asked',
-        "for script; do :; done",
-        'sh "$script" >/dev/null 2>&1 & echo $!',
-    ]
-    qsub.write_text("\n".join(["#!/bin/sh", *steps]))
-    qsub.chmod(0o755)
+    commands = {
+        # Runs its last argument in the background. The first job is killed, and leaves no word.
+        "qsub": """
+            echo "$@" >>asked
+            mkdir killed 2>/dev/null && echo 0.server && exit
+            for script; do :; done
+            touch queued.$$
+            (sh "$script"; rm queued.$$) >/dev/null 2>&1 &
+            echo $$.server""",
+        "qstat": r"ls | sed -n 's/^queued\.\(.*\)/\1.serv* me R/p'",
+    }
+    for name, text in commands.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / name).chmod(0o755)
     study.environment = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    profile = ["--profile", ROOT / "profiles/generic"]
+    profile = ["--profile", ROOT / "profiles/generic", "--latency-wait", "1"]
     log = study.run("all", *profile, "--seconds-between-status-checks", "1", "--until", "unit")
     assert outputs(log) == {"units/pumps/ae/fold0.json", "units/pumps/ae/fold1.json"}
-    assert (
-        "walltime=7200 -l select=1:ncpus=1:mem=4000mb:ngpus=0" in (tmp_path / "asked").read_text()
-    )
+    asked = (tmp_path / "asked").read_text().splitlines()
+    assert "walltime=7200 -l select=1:ncpus=1:mem=4000mb /" in asked[0]
+    assert len(asked) == 3 and "mem=8000mb" in asked[2]
     assert "keep0.5.log" in (tmp_path / "out/logs/units/pumps/ae/fold0.log").read_text()
     assert "transductive" not in (tmp_path / "out/units/pumps/ae/fold0.json").read_text()
     pd.testing.assert_frame_equal(study.scores(), study.scores("local"), check_exact=True)

@@ -3,16 +3,20 @@
 import json
 import re
 import shutil
+import warnings
 from html import unescape
 from itertools import product
 
 import numpy as np
 import pandas as pd
 import pytest
+from fontTools.ttLib import TTFont
+from matplotlib.font_manager import findfont, fontManager
 from playwright.sync_api import sync_playwright
 
 from tests.made_results import ODD_NAMES, MadeResults
 from wearsift.pipeline.records import ModelRecord
+from wearsift.report.canvas import panels, styled
 from wearsift.report.colours import markers, palette
 from wearsift.report.fleet.curves import BUCKETS, curves
 from wearsift.report.fleet.page import MOST_CURVES, plot_fleet, write_fleet_report
@@ -163,6 +167,36 @@ def test_odd_names_stay_text_on_the_page_and_in_figures(tmp_path, visit):
     assert all(name in page.inner_text("main") for name in [*ODD_NAMES, "<b>"])
     assert page.locator("img").count() == len(figure_names(tmp_path)) > 5
     assert len(list(tmp_path.glob("figures/*.png"))) == len(figure_names(tmp_path))
+
+
+def test_every_score_says_its_rows_and_whether_the_data_shaped_sift(tmp_path):
+    made = MadeResults(tmp_path, {"ae": 1, "sift": 3}, keep=[1, 0.2])
+    made.benchmark("scania", list("abc"))
+    text = finish(made)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "was shaped on scania" in page.partition("<nav>")[0]
+    for plot in json.loads((tmp_path / "figures/captions.json").read_text()):
+        if plot["name"] != "figure9-runtime":
+            swept = plot["section"] in ("contamination", "clusteredness")
+            assert ("new rows" if swept else "fitted rows") in plot["caption"]
+            assert ("was shaped" in plot["caption"]) != (plot["section"] == "clusteredness")
+    assert "on fitted rows" in (tmp_path / "tables/paper/benchmark-scania.md").read_text("utf-8")
+    assert "over 3 assets. That is too few for a test." in text
+    assert made.table("correlations")["p"].isna().all()
+
+
+def test_chinese_names_are_drawn_in_a_font_that_has_them(tmp_path, monkeypatch):
+    font = TTFont(findfont("DejaVu Sans"))  # made into a stand-in that has one such letter
+    for record in font["name"].names:
+        record.string = "Noto Sans CJK SC" if record.nameID in (1, 4, 16) else record.string
+    for table in font["cmap"].tables:
+        table.cmap |= {ord("泵"): "A"} if table.isUnicode() else {}
+    font.save(tmp_path / "cjk.ttf")
+    monkeypatch.setattr(fontManager, "ttflist", list(fontManager.ttflist))
+    fontManager.addfont(tmp_path / "cjk.ttf")
+    with styled():
+        warnings.simplefilter("error")  # a missing letter warns
+        panels(1, 1, 1, title="泵 1")[0].savefig(tmp_path / "pump.png")
 
 
 def test_names_are_escaped_in_latex_and_markdown():

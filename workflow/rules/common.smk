@@ -14,6 +14,7 @@ from snakemake.utils import update_config
 
 from wearsift.errors import InputError
 from wearsift.pipeline.config import Study
+from wearsift.pipeline.idle import idle_keys
 from wearsift.pipeline.jobs import NOW, Jobs
 from wearsift.pipeline.plan import Plan
 
@@ -63,7 +64,9 @@ class RuleFiles:
         )
 
 
+given = set(workflow.config_settings.overwrite_config)
 if workflow.modifier.skip_configfile:  # as a module with a `config`, which Snakemake takes as whole
+    given = set(config)
     defaults = load_configfile(workflow.source_path("../../config.yaml"))
     update_config(defaults, config)
     config = defaults
@@ -74,6 +77,8 @@ try:
     jobs = Jobs(plan, prefixed(str(RESULTS)), RuleFiles())
     if workflow.is_main_process:
         jobs.load()
+        for note in idle_keys(study, given):
+            logger.warning(f"wearsift: note: {note}")
 except InputError as error:
     sys.exit(f"wearsift: {error}")
 
@@ -137,6 +142,14 @@ def unfinished_units(pattern):
         return [str(pattern).format_map(unit) for unit in units if jobs.left_of(unit)]
 
     return files
+
+
+def for_snakemakes_report(folder, pattern, kind):
+    """A folder's files, for `--report`. No rule makes the folder, so it counts once it is there."""
+    marked = report(
+        ancient(folder), patterns=[pattern], category=f"{kind.title()}s", labels={kind: "{name}"}
+    )
+    return lambda _: marked if Path(prefixed(str(folder))).is_dir() else []
 
 
 def without_traceback(function, *arguments):

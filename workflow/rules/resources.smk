@@ -10,9 +10,9 @@ def minutes(wildcards, attempt):
 
 
 def gpus(wildcards):
-    return int(study.method(wildcards.method, wildcards.dataset).on_gpu)
+    return study.method(wildcards.method, wildcards.dataset).gpus
 
 
 # Fits and scores reach a cluster inside a `unit`, unless one is asked for by name; it then has the
 # profile's memory and time. They are many, and Snakemake pays for every resource of every job.
-SINGLE_JOB = {"gpu": gpus} if any(method.on_gpu for method in study.resolved) else {}
+SINGLE_JOB = {"gpu": gpus} if any(method.gpus for method in study.resolved) else {}

@@ -1,3 +1,4 @@
+# tables/ and figures/ are no outputs, since Snakemake would delete them with a user's files inside.
 MAIN_TABLES = ["transductive", "sweep", "runtime", "clusteredness", "holdout"]
 
 
@@ -12,12 +13,6 @@ rule aggregate:
     output:
         RESULTS / "tables.json",
         expand(RESULTS / "tables/{name}.csv", name=MAIN_TABLES),
-        report(
-            directory(RESULTS / "tables"),
-            patterns=["{name}.csv"],
-            category="Tables",
-            labels={"table": "{name}"},
-        ),
     log:
         RESULTS / "logs/tables.log",
     resources:
@@ -36,12 +31,6 @@ rule plot:
         tables=RESULTS / "tables.json",
     output:
         RESULTS / "figures.json",
-        report(
-            directory(RESULTS / "figures"),
-            patterns=["{name}.png"],
-            category="Figures",
-            labels={"figure": "{name}"},
-        ),
     log:
         RESULTS / "logs/figures.log",
     resources:
@@ -57,6 +46,8 @@ rule report:
     """One page that opens offline."""
     input:
         rerun_if_stale("report"),
+        for_snakemakes_report(RESULTS / "tables", "{name}.csv", "table"),
+        for_snakemakes_report(RESULTS / "figures", "{name}.png", "figure"),
         tables=RESULTS / "tables.json",
         figures=RESULTS / "figures.json",
     output:
@@ -70,3 +61,9 @@ rule report:
         key=key("report"),
     run:
         run_step("report", wildcards)
+
+
+if workflow.is_main_process:
+    without_traceback(
+        jobs.protect, [*rules.aggregate.output, *rules.plot.output, *rules.report.output]
+    )

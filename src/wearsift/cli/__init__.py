@@ -47,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(500_000)
         atexit.register(gc.freeze)
     try:
-        return app(arguments, prog_name="wearsift", standalone_mode=False) or 0
+        status = app(arguments, prog_name="wearsift", standalone_mode=False) or 0
+        sys.stdout.flush()
+        return status
     except typer.TyperException as error:
         return _fail(error.format_message(), status=2)
     except typer.Abort:
@@ -65,5 +67,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _fail(message: str, status: int = 1) -> int:
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again as it exits, and print a traceback
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     print(f"wearsift: error: {printable(message)}", file=sys.stderr)
     return status

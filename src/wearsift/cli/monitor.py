@@ -8,7 +8,14 @@ from typer import Argument, Option
 
 from wearsift import names
 from wearsift.cli.options import reads_tables, split
-from wearsift.cli.outputs import check_outputs, require_suffix, write_all, write_frame
+from wearsift.cli.outputs import (
+    check_outputs,
+    one_run_per_state,
+    require_suffix,
+    write_all,
+    write_frame,
+    writing,
+)
 from wearsift.cli.terminal import say
 from wearsift.errors import InputError
 from wearsift.monitoring.defaults import BUDGET, PERSISTENCE
@@ -65,6 +72,7 @@ def fit(
 
 
 @reads_tables(without=("label", "conditions", "ignore", "include", "fault_labels"))
+@one_run_per_state
 def score(
     model: Annotated[Path, Argument(help="From `wearsift fit`.")],
     files: Files,
@@ -88,25 +96,27 @@ def score(
     require_suffix(events, *_TABLES)
     require_suffix(plot, ".png", ".svg", ".pdf")
     require_suffix(report, ".html", ".htm")
-    check_outputs([output, events, plot, report, state], [model, *files])
+    check_outputs([output, events, state], [model, *files], anyones=[plot, report])
     from wearsift.cli import summaries
+    from wearsift.cli.repeats import with_earlier_results
     from wearsift.monitoring.monitor import Monitor
     from wearsift.monitoring.state import FleetState
 
     monitor = Monitor.load(model, trusted=split(trust or []))
     before = FleetState.load(state) if state is not None and state.exists() else None
     found = monitor.score(files, state=before, budget=budget, persistence=persistence, **table)
-    write_all(
+    whole = found if before is None else with_earlier_results(found, output, events)
+    with writing(
         [
             (state, found.state.save),  # moved last: rows count as seen once their alarms are out
-            (output, partial(write_frame, found.scores)),
-            (events, partial(write_frame, found.events)),
-            (plot, partial(_plot, found)),
-            (report, partial(_report, found, ", ".join(file.name for file in files[:3]))),
+            (output, partial(write_frame, whole.scores)),
+            (events, partial(write_frame, whole.events)),
+            (plot, partial(_plot, whole)),
+            (report, partial(_report, whole, ", ".join(file.name for file in files[:3]))),
         ]
-    )
-    summaries.describe_findings(found, monitor.budget if budget is None else budget)
-    _say_written(output, events, plot, report, state)
+    ):
+        summaries.describe_findings(found, monitor.budget if budget is None else budget)
+        _say_written(output, events, plot, report, state)
 
 
 def demo(
@@ -119,7 +129,7 @@ def demo(
         folder / name: table.to_csv(index=False, lineterminator="\n").encode()
         for name, table in demo_tables().items()
     }
-    check_outputs(texts, [])
+    check_outputs([], [], anyones=texts)
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text:
             raise InputError(f"{path} exists, and is not the demo's: name another folder")

@@ -1,13 +1,17 @@
 """A command's output files: checked before the work, and replaced together after it."""
 
 import os
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from wearsift.errors import InputError
 from wearsift.storage.atomic import atomic
+from wearsift.storage.ownership import require_ours
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,9 +20,13 @@ if TYPE_CHECKING:
 Writer = Callable[[Path], object]
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path], *, anyones: Iterable[Path | None] = ()
+) -> None:
+    """`anyones` are more outputs, which may replace a file that is not ours."""
+    ours = list(filter(None, outputs))
     taken = {_identity(path): "an input" for path in inputs}
-    for path in filter(None, outputs):
+    for path in [*ours, *filter(None, anyones)]:
         if (identity := _identity(path)) in taken:
             raise InputError(f"cannot write {path}: it is also {taken[identity]}")
         taken[identity] = "another output"
@@ -29,6 +37,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> Non
             raise InputError(f"cannot write {path}: {folder} is not a folder")
         if not all(os.access(place, os.W_OK) for place in (folder, path) if place.exists()):
             raise InputError(f"cannot write {path}: permission denied")
+    for path in ours:
+        require_ours(path)
 
 
 def _identity(path: Path) -> object:
@@ -41,16 +51,68 @@ def require_suffix(path: Path | None, *suffixes: str) -> None:
         raise InputError(f"cannot write {path}: its name must end in {' or '.join(suffixes)}")
 
 
-def write_all(writers: Iterable[tuple[Path | None, Writer]]) -> None:
-    """No file is replaced until all are written. They are then moved into place, last one first."""
-    path = None
+def one_run_per_state(command: Callable[..., None]) -> Callable[..., None]:
+    """Refuse the command while another one is using the file of its `state` option."""
+
+    @wraps(command)
+    def alone(*arguments: Any, state: Path | None, **options: Any) -> None:
+        with ExitStack() as held:
+            if state is not None:
+                held.enter_context(_locked(state))
+            command(*arguments, state=state, **options)
+
+    return alone
+
+
+@contextmanager
+def _locked(state: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    real = state.resolve()
+    path = real.parent / f".{real.name}.lock"
     try:
-        with ExitStack() as pending:
-            for path, write in writers:
-                if path is not None:
-                    write(pending.enter_context(atomic(path)))
-    except OSError as error:
-        raise InputError(f"cannot write {error.filename2 or path}: {error.strerror}") from None
+        lock = FileLock(path).acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another run is using {state}; try again when it has ended") from None
+    with lock:
+        try:
+            yield
+        finally:
+            # filelock tries again if it has locked a deleted file. On Windows, it deletes this one.
+            with suppress(PermissionError):
+                path.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(writers: Iterable[tuple[Path | None, Writer]]) -> Iterator[None]:
+    """No file is replaced until all are written, and all that the block prints is out.
+
+    They are then moved into place, last one first.
+    """
+    with ExitStack() as pending:
+        # A plain `kill` then unwinds as Ctrl-C does, which removes the scratch files.
+        usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        pending.callback(signal.signal, signal.SIGTERM, usual)
+        for path, write in writers:
+            if path is not None:
+                pending.enter_context(_written(path, write))
+        yield
+        sys.stdout.flush()
+
+
+def write_all(writers: Iterable[tuple[Path | None, Writer]]) -> None:
+    with writing(writers):
+        pass
+
+
+@contextmanager
+def _written(path: Path, write: Writer) -> Iterator[None]:
+    with ExitStack() as pending:
+        try:
+            write(pending.enter_context(atomic(path)))
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        yield
 
 
 def write_frame(frame: "pd.DataFrame", path: Path) -> None:

@@ -14,7 +14,7 @@ from typer import Argument, Option
 from wearsift import names
 from wearsift.cli.options import reads_tables, split
 from wearsift.cli.outputs import check_outputs, write_all
-from wearsift.cli.terminal import say, say_table
+from wearsift.cli.terminal import quoted, say, say_table
 from wearsift.errors import InputError
 
 _COMPARED = "sift,iforest,ocsvm,knn,pca,ae,srr"
@@ -33,7 +33,7 @@ def compare(
     seed: int = 0,
     cores: Annotated[int | None, Option(min=1, help="[default: all]")] = None,
     table: dict[str, Any],
-) -> int:
+) -> None:
     """Rank the methods on your own table.
 
     They are judged by its --label or, with none, on its runs to failure over --time.
@@ -57,10 +57,6 @@ def compare(
     Study.checked(study)
     config = output / "compare.yaml"
     check_outputs([config], [file])
-    if any(
-        file.resolve().is_relative_to(output.resolve() / part) for part in ("tables", "figures")
-    ):
-        raise InputError(f"{file} would be replaced by the results: choose another folder for them")
     parsed = read_table(file, **table)  # so that a doubt is one line, not a failed job
     if parsed.labels is not None and len(set(parsed.labels)) < 2:
         raise InputError(f"{file}: column {table['label']!r} needs both faults and normal rows")
@@ -69,17 +65,18 @@ def compare(
 
     text = yaml.safe_dump(study, sort_keys=False)
     write_all([(config, partial(Path.write_text, data=text, encoding="ascii"))])
-    arguments = ["all", "--cores", str(cores or "all"), "--quiet", "all"]
-    if status := run_workflow([*arguments, "--configfile", str(config)]):
-        return status
+    # The study locks its results folder itself, and that lock does not outlive a kill.
+    arguments = ["all", "--cores", str(cores or "all"), "--nolock", "--quiet", "rules", "progress"]
+    if status := run_workflow([*arguments, "--configfile", str(config)], only_failures=True):
+        raise InputError(f"the study stopped with status {status}; see {output / 'logs'}")
     _say_ranking(output)
     say()
     say(f"Wrote {output / 'report.html'}. To go further, edit {config} and run:")
-    say(f"  wearsift run --configfile {config}")
-    return 0
+    say(f"  {quoted('wearsift', 'run', '--configfile', config)}")
 
 
 def _say_ranking(results: Path) -> None:
+    from wearsift.report.study.caveats import caveats
     from wearsift.report.study.tables import Tables
 
     def shown(value: float) -> str:
@@ -97,7 +94,7 @@ def _say_ranking(results: Path) -> None:
     say_table(["method", board["metric"].iloc[0], "95% interval", "chance", "standing"], rows)
     verdict = tables["answers"]["verdict"].iloc[0]
     meaning = " No evidence of faults." if verdict == "nothing beats chance" else ""
-    say(f"Verdict: {verdict}.{meaning}")
+    say(f"Verdict: {verdict}.{meaning}{caveats(tables, *tables.datasets)}")
 
 
 def run(context: typer.Context) -> int:

@@ -1,5 +1,8 @@
 """Plain text for the terminal."""
 
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable, Sequence
 
 
@@ -17,6 +20,12 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         say("  " + "  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def quoted(*arguments: object) -> str:
+    """A command as the user's shell needs it typed."""
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join(list(map(str, arguments)))
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:

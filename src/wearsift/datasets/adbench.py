@@ -14,6 +14,7 @@ import numpy as np
 from wearsift.datasets.base import Dataset, Source
 from wearsift.datasets.download import fetch
 from wearsift.datasets.raw import reading
+from wearsift.errors import InputError
 
 ADDRESS = (
     "https://raw.githubusercontent.com/Minqi824/ADBench/"
@@ -53,9 +54,13 @@ def download(folder: Path) -> None:
     for name, file in FILES.items():
         checksum = f"sha256:{SHA256[name]}" if name in SHA256 else None
         fetch(f"{ADDRESS}/{file}", folder / file, checksum)
-        with reading(folder / file, ADDRESS), _opened(folder / file) as arrays:
-            if arrays.zip.testzip() is not None:
-                raise ValueError("the download is damaged")
+        try:
+            with reading(folder / file, ADDRESS), _opened(folder / file) as arrays:
+                if arrays.zip.testzip() is not None:
+                    raise ValueError("the download is damaged")
+        except InputError:
+            (folder / file).unlink()
+            raise
 
 
 def load(file: str, folder: Path) -> Dataset:

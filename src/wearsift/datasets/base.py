@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from wearsift.errors import InputError
 from wearsift.storage import Stored
 
 Task = Literal["detection", "degradation", "holdout"]
@@ -41,3 +42,10 @@ class Source:
     credit: str = ""  # the publisher, and where to get it
     shares: tuple[float, float] = (0.6, 0.2)  # hold-out: training and validation; the rest is test
     classes: tuple[int, ...] = ()  # hold-out: the classes that can take a turn as normal
+
+    def __post_init__(self) -> None:
+        if self.task == "holdout" and (self.per_asset or self.swept):
+            raise InputError(
+                "a hold-out Source has one model and no sweep: for `per_asset` or `swept`, "
+                'use task="detection"'
+            )

@@ -7,21 +7,29 @@ import zlib
 from pathlib import Path, PurePosixPath
 
 from wearsift.errors import InputError
+from wearsift.storage.atomic import atomic
 
+RETRIES = 4  # of each file, after pauses of 1, 2, 3 and 4 seconds
 LARGEST_UNPACKED = 4 * 2**30  # bytes from one archive; the largest here, FEMTO's, needs about half
 
 
 def fetch(url: str, target: Path, checksum: str | None) -> Path:
-    """Download to `target`. `checksum` is as for `verify`; None leaves the check to the caller."""
+    """Download to `target`, unless an earlier attempt did.
+
+    `checksum` is as for `verify`; None leaves the check to the caller, who deletes a bad file.
+    """
     import pooch
 
-    try:
-        downloader = pooch.HTTPDownloader(chunk_size=2**20)
-        pooch.retrieve(url, None, fname=target.name, path=target.parent, downloader=downloader)
-    except OSError as error:  # the errors of `requests` are among these
-        raise InputError(
-            f"could not download {url} ({error}); try again, or put a copy under data_dir yourself"
-        ) from None
+    if not target.exists():
+        name = target.name
+        try:
+            with atomic(target) as scratch:
+                files = pooch.Pooch(scratch.parent, "", {name: None}, {name: url}, RETRIES)
+                files.fetch(name, downloader=pooch.HTTPDownloader(chunk_size=2**20))
+        except OSError as error:  # the errors of `requests` are among these
+            raise InputError(
+                f"could not download {url} ({error}); try again, or put a copy under data_dir"
+            ) from None
     return target if checksum is None else verify(target, checksum, url)
 
 
@@ -56,6 +64,7 @@ def unzip(archive: Path, folder: Path, *patterns: str) -> list[Path]:
                 with opened.open(member) as source, (folder / name).open("wb") as target:
                     shutil.copyfileobj(source, target)
     except (ValueError, zipfile.BadZipFile, zlib.error) as error:
+        archive.unlink()  # or the next attempt would take it for done
         raise InputError(f"{archive.name} is not the expected archive: {error}") from None
     archive.unlink()
     return [folder / name for _, name in wanted]

@@ -79,9 +79,9 @@ def correlation(x: np.ndarray, y: np.ndarray, test: str) -> dict[str, float]:
     if np.ptp(x) == 0 or np.ptp(y) == 0:
         raise Undefined("one side of the correlation is constant")
     r, p_value = {"pearson": stats.pearsonr, "spearman": stats.spearmanr}[test](x, y)
-    low = high = np.nan
-    if len(x) >= MIN_UNITS:
-        variance = (1 if test == "pearson" else 1 + r * r / 2) / (len(x) - 3)
-        centre = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
-        low, high = np.tanh(stats.norm.interval(1 - ALPHA, centre, np.sqrt(variance)))
+    if len(x) < MIN_UNITS:
+        return {"r": r, "low": np.nan, "high": np.nan, "p": np.nan}
+    variance = (1 if test == "pearson" else 1 + r * r / 2) / (len(x) - 3)
+    centre = np.arctanh(np.clip(r, -1 + 1e-12, 1 - 1e-12))
+    low, high = np.tanh(stats.norm.interval(1 - ALPHA, centre, np.sqrt(variance)))
     return {"r": r, "low": low, "high": high, "p": p_value}

@@ -52,6 +52,7 @@ def search(
     while len(history) < trials:
         value = objective(params)
         history.append({"params": params, "value": value})
-        study.tell(trial, value, optuna.trial.TrialState.FAIL if value is None else None)
+        # TPE ignores failed trials, but ranks pruned ones last, and so keeps away from them.
+        study.tell(trial, value, optuna.trial.TrialState.PRUNED if value is None else None)
         trial, params = propose()
     return history

@@ -1,7 +1,7 @@
 """Train and run any of the deep methods' networks in torch."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -98,7 +98,7 @@ class Network(nn.Module):
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         self.eval()
-        with torch.no_grad():
+        with torch.no_grad(), _repeatable():
             yield
         self.train()
 
@@ -121,7 +121,7 @@ class TorchLearner:
     def train(self, batches: Batches, epoch: int) -> None:
         self.network.epoch = epoch
         noise = torch.from_numpy(batches.noise).to(self.device)
-        with torch.enable_grad():
+        with torch.enable_grad(), _repeatable():
             for step in range(len(batches.rows)):
                 for turn, (loss_of, moved, optimiser) in enumerate(self.players):
                     own = batches.turn(step, turn)
@@ -142,6 +142,12 @@ class TorchLearner:
     def weights(self) -> Weights:
         state = self.network.kept().state_dict()
         return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
+
+
+def _repeatable() -> AbstractContextManager[None]:
+    """Left to itself, cuDNN may pick convolutions whose sums differ from run to run."""
+    cudnn = torch.backends.cudnn
+    return cudnn.flags(enabled=cudnn.enabled, benchmark=False, deterministic=True)
 
 
 def require_device(device: str) -> None:

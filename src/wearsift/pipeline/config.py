@@ -113,8 +113,10 @@ class Method:
     grid: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def on_gpu(self) -> bool:
-        return str(self.params.get("device")).startswith("cuda")
+    def gpus(self) -> int:
+        """How many a scheduler must grant: it numbers them from 0, so `cuda:1` needs two."""
+        device = re.fullmatch(r"cuda(?::(\d+))?", str(self.params.get("device")))
+        return int(device[1] or 0) + 1 if device else 0
 
 
 class Study(_Section):

@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 import os
-import sysconfig
+import sys
 from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
@@ -19,42 +19,32 @@ DOWNLOAD_MARK = ".wearsift-download"
 _PACKAGE = Path(__file__).parent.parent
 # A new line in the name table, or a new version number, changes no result.
 _NEVER_HASHED = {"wearsift", "wearsift.names"}
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_STANDARD = sys.stdlib_module_names | {"__main__"}
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
-def holds_key(path: str, key: str) -> bool | None:
-    """Whether the file was made for this key; None if it is missing.
-
-    Every kind of result has its key near the end, so this needs no parser and no other record.
-    """
-    try:
-        with open(path, "rb") as file:  # noqa: PTH123  (called for every job; Path is slow)
-            file.seek(max(0, file.seek(0, os.SEEK_END) - 512))
-            return key.encode() in file.read()
-    except FileNotFoundError:
-        return None
-
-
 @cache
 def code(*modules: str) -> str:
     """A hash of these modules' source and of all that they import, installed libraries aside."""
-    packages = {"wearsift", *(module.partition(".")[0] for module in modules)}
     hashes: dict[str, str] = {}
     waiting = list(modules)
     while waiting:
         module = waiting.pop()
         if module in hashes or module in _NEVER_HASHED or not (path := _source_file(module)):
             continue
+        ours = module.startswith("wearsift.")
+        installed = not ours and not _LIBRARY_FOLDERS.isdisjoint(path.parts)
+        if installed and module not in modules:
+            continue
         hashes[module], imported = _read_source(path, module)
-        if module.startswith("wearsift.") or not path.is_relative_to(sysconfig.get_path("purelib")):
-            waiting += (
-                name
-                for name in imported
-                if name.partition(".")[0] in packages or _is_local(name.partition(".")[0])
-            )
+        if ours:
+            waiting += (name for name in imported if name.startswith("wearsift."))
+        elif not installed:
+            waiting += (name for name in imported if name.partition(".")[0] not in _STANDARD)
     return digest(hashes)
 
 
@@ -100,11 +90,6 @@ def _file_hash(path: Path) -> str:
 
 
 @cache
-def _is_local(package: str) -> bool:
-    return PathFinder.find_spec(package, ["."]) is not None
-
-
-@cache
 def _source_file(module: str) -> Path | None:
     """Found without importing anything. Workers look in the working directory last."""
     package, *inner = module.split(".")
@@ -113,8 +98,9 @@ def _source_file(module: str) -> Path | None:
         return None
     if not spec.submodule_search_locations:
         return Path(spec.origin) if spec.origin and spec.origin.endswith(".py") else None
-    stem = Path(next(iter(spec.submodule_search_locations)), *inner)
-    return next((p for p in (stem.with_suffix(".py"), stem / "__init__.py") if p.is_file()), None)
+    stems = (Path(folder, *inner) for folder in spec.submodule_search_locations)
+    files = (file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py"))
+    return next(filter(Path.is_file, files), None)
 
 
 @cache

@@ -1,5 +1,8 @@
 """What the tune, fit and score steps share: a job's data, its splits and its detector."""
 
+import random
+import sys
+import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -17,6 +20,11 @@ from wearsift.names import detector
 from wearsift.storage.archive import load
 
 
+def clock() -> float:
+    """Processor seconds. Windows counts those in steps of 15.6 ms, so there, elapsed seconds."""
+    return time.perf_counter() if sys.platform == "win32" else time.process_time()
+
+
 def build(base: str, params: dict[str, Any], conditions: list[str], seed: int) -> Detector:
     """`conditions: true` stands for the dataset's own, which some methods take unasked."""
     wanted = params.get("conditions")
@@ -25,6 +33,14 @@ def build(base: str, params: dict[str, Any], conditions: list[str], seed: int) -
     if wanted is True or (wanted is None and method.uses_conditions):
         wanted = conditions
     return method.set_params(conditions=wanted or None)
+
+
+def _seed_worker(seed: int) -> None:
+    """For outside methods with no `random_state`. No user's program shares a worker's process."""
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.manual_seed(seed)
 
 
 @lru_cache(maxsize=8)
@@ -80,6 +96,7 @@ class Problem:
         X, assets = self._rows(method, split.train)
         y = np.isin(split.train, split.shown).astype(np.int8) if method.informed else None
         validation = self._rows(method, split.validation)[0] if len(split.validation) else None
+        _seed_worker(self.seed)
         return method.fit(X, y, assets=assets, validation=validation)
 
     def read_training_scores(self, method: Detector, split: Partition) -> np.ndarray:

@@ -12,11 +12,12 @@ from filelock import FileLock, Timeout
 
 from wearsift.errors import InputError
 from wearsift.names import METHODS
-from wearsift.pipeline import fingerprints
+from wearsift.pipeline import fingerprints, seals
 from wearsift.pipeline.plan import Plan, Task, Wildcards
 from wearsift.pipeline.pool import Pool
-from wearsift.pipeline.receipts import is_complete
+from wearsift.pipeline.receipts import claim_listed, is_complete
 from wearsift.storage.atomic import SCRATCH_PREFIX, write_text
+from wearsift.storage.ownership import require_ours
 
 NOW = fingerprints.STATE / "now"  # touched at each start, so it is newer than every result
 _POOL = Pool()  # one for the process, which may hold several studies as modules
@@ -49,15 +50,15 @@ class Job:
         return fingerprints.digest([self.step, settings, code, [job.key for job in self.needs]])
 
     def state(self) -> bool | None:
-        """True if the output is current, False if it is stale, None if it is missing."""
-        return fingerprints.holds_key(self.output, self.key)
+        """True if the output is current, False if it is stale or damaged, None if it is missing."""
+        return seals.is_sealed(self.output, self.key)
 
     def is_stale(self) -> bool:
         """Whether the job must run for a reason that Snakemake cannot see."""
         if self.step == "aggregate" and not all(need.state() for need in self.needs):
             return True
-        if self.step in ("aggregate", "plot") and not is_complete(Path(self.output)):
-            return True
+        if self.step in ("aggregate", "plot"):
+            return not (self.state() and is_complete(Path(self.output)))
         return self.state() is False
 
     def request(self) -> dict[str, Any]:
@@ -79,17 +80,21 @@ class Jobs:
         """Touch the file that marks stale jobs, and refuse a study that cannot run safely."""
         # Not empty: the profile turns Snakemake's checksums off for any file that has a size.
         write_text(NOW, "Newer than every result.\n")
-        for folder in (self.results / "tables", self.results / "figures"):
-            ours = folder.with_suffix(".json"), self.results / "logs" / f"{folder.name}.log"
-            in_use = folder.is_file() or any(folder.glob("*"))
-            if in_use and not any(path.exists() for path in ours):
-                raise InputError(f"the study would replace {folder}: choose another `results`")
         study = self.plan.study
         for dataset in study.datasets:
             self.plan.prepare(dataset=dataset)
         custom = [[m.base, m.params] for m in study.resolved if m.params or m.base not in METHODS]
         if custom:  # only a worker may import the methods
             _POOL.run({"step": "check", "methods": custom}, str(fingerprints.STATE / "check.log"))
+
+    def protect(self, outputs: list[str]) -> None:
+        """Refuse a user's file among these outputs, which Snakemake deletes before a job starts."""
+        for name in ("tables", "figures"):
+            if (self.results / name).is_file():
+                raise InputError(f"the study would replace {self.results / name}: move that file")
+            claim_listed(self.results / f"{name}.json")
+        for output in outputs:
+            require_ours(Path(output))
 
     def start(self) -> None:
         """Claim the results folder until this process ends, and remove leftover scratch files."""
@@ -126,15 +131,16 @@ class Jobs:
         job = self.get(step, wildcards)
         for need in job.needs:
             if not need.state():
-                raise InputError(f"{need.output} is out of date: was the study edited? Run again")
+                raise InputError(f"{need.output} is out of date or damaged: run the study again")
         _POOL.run(job.request(), self._files.log(step, wildcards))
 
     def run_unit(self, unit: Wildcards) -> None:
         """Run what is left of one dataset, method and fold in one warm worker."""
         left = self.left_of(unit)
-        with Path(self._files.log("unit", unit)).open("w") as log:
+        with Path(self._files.log("unit", unit)).open("w", encoding="utf-8") as log:
             for job in left:
                 print(self._files.log(job.step, job.wildcards), file=log, flush=True)
+                Path(job.output).unlink(missing_ok=True)  # it may be a link into `--cache`
                 self.run(job.step, job.wildcards)
         write_text(self._files.output("unit", unit), json.dumps([job.output for job in left]))
 

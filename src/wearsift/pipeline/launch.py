@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from pathlib import Path
+from tempfile import TemporaryFile
 
 
 def snakefile() -> Path:
@@ -12,11 +13,20 @@ def snakefile() -> Path:
     return packaged if packaged.exists() else package.parent.parent / "Snakefile"
 
 
-def run_workflow(arguments: list[str]) -> int:
-    """Run Snakemake with these arguments, and return its exit status."""
+def run_workflow(arguments: list[str], *, only_failures: bool = False) -> int:
+    """Run Snakemake with these arguments, and return its exit status.
+
+    With `only_failures`, what it says is held back, and shown only if it fails.
+    """
     command = [sys.executable, "-m", "snakemake", *arguments, "--snakefile", str(snakefile())]
-    with subprocess.Popen(command) as process:
-        try:
-            return process.wait()
-        except KeyboardInterrupt:  # Snakemake got it too, and needs a moment to clean up
-            return process.wait()
+    with TemporaryFile("w+", errors="replace") as held:
+        output = held if only_failures else None
+        with subprocess.Popen(command, stdout=output, stderr=output) as process:
+            try:
+                status = process.wait()
+            except KeyboardInterrupt:  # Snakemake got it too, and needs a moment to clean up
+                status = process.wait()
+        if status:
+            held.seek(0)
+            sys.stderr.write(held.read())
+    return status

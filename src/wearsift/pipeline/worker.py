@@ -14,13 +14,19 @@ from queue import SimpleQueue
 from typing import Any
 
 from wearsift.errors import InputError
+from wearsift.pipeline.seals import BLANK, seal
 
 
 def run(job: dict[str, Any]) -> str:
     """Run one job, and return its error message if it has one."""
     start = time.perf_counter()
     try:
-        import_module(f"wearsift.pipeline.steps.{job['step']}").run(job)
+        step = import_module(f"wearsift.pipeline.steps.{job['step']}")
+        if "output" in job:
+            step.run(job | {"key": job["key"] + BLANK})
+            seal(job["output"], job["key"])
+        else:
+            step.run(job)
     except (InputError, OSError) as error:
         print(error, file=sys.stderr)
         return str(error)
@@ -35,10 +41,15 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     faulthandler.enable()
     replies = os.fdopen(os.dup(1), "w")
+    # On Windows, loading numpy can deadlock while another thread waits on standard input.
+    lines = os.fdopen(os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for stream in (sys.stdout, sys.stderr):  # the logs hold names in any script
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     requests: SimpleQueue[str] = SimpleQueue()
 
     def listen() -> None:
-        for line in sys.stdin:
+        for line in lines:
             requests.put(line)
         os._exit(0)  # the workflow is gone, so nothing more may be written, even mid-job
 
@@ -65,5 +76,5 @@ def _send_output_to(log: Path, heading: str) -> None:
 if __name__ == "__main__":
     sys.path.append(str(Path.cwd()))  # for users' own methods; last, so that it shadows nothing
     if len(sys.argv) > 1:
-        sys.exit(bool(run(json.loads(Path(sys.argv[1]).read_text().partition("\n")[0]))))
+        sys.exit(bool(run(json.loads(Path(sys.argv[1]).read_bytes().partition(b"\n")[0]))))
     serve()

@@ -12,6 +12,7 @@ import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from scipy.optimize import isotonic_regression
 
@@ -19,11 +20,17 @@ from wearsift.report.colours import INK, MUTED, RULE
 from wearsift.report.words import shorten, significant
 
 WIDTH = 7  # inches: the text width of a two-column paper
+# Chinese, Japanese and Korean letters come from those of these fonts that the system has.
+_CJK_FONTS = (
+    *("Microsoft YaHei", "Microsoft JhengHei", "Yu Gothic", "Malgun Gothic"),  # Windows
+    *("Hiragino Sans GB", "Hiragino Sans", "Apple SD Gothic Neo", "Arial Unicode MS"),  # macOS
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei"),
+    "Droid Sans Fallback",
+)
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as $x^$ is text
     "text.usetex": False,
     "text.color": INK,
-    "font.family": "DejaVu Sans",
     "font.size": 8,
     "axes.titlesize": 8.5,
     "axes.titlelocation": "left",
@@ -57,7 +64,10 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with sns.axes_style("ticks"), mpl.rc_context(_STYLE), warnings.catch_warnings():
+    installed = get_font_names()
+    fonts = ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)]
+    style: dict[Any, Any] = _STYLE | {"font.family": fonts}
+    with sns.axes_style("ticks"), mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; tables are whole
         yield
 

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -22,12 +22,11 @@ from wearsift.storage import Stored
 @dataclass
 class FittedEstimator(Stored):
     estimator: Any
-    seed: int
     updates: int = 0
 
     def residuals(self, X: np.ndarray) -> np.ndarray:
         """PyOD's scores rise with the anomaly, and scikit-learn's fall."""
-        with _foreign(type(self.estimator), self.seed):
+        with _foreign(type(self.estimator)):
             rows = X.astype(float)
             if hasattr(_last_step(self.estimator), "decision_scores_"):
                 scores = self.estimator.decision_function(rows)
@@ -73,10 +72,11 @@ class EstimatorBackbone:
             params["random_state"] = seed
         if "novelty" in self.accepted:
             params["novelty"] = True  # otherwise LocalOutlierFactor scores no new row
-        with _foreign(self.kind, seed):
+        with _foreign(self.kind):
             estimator = self.kind(**params)
+            _seed_parts(estimator, seed)
             estimator.fit(X[member.rows].astype(float), **_weighting(estimator, member.weights))
-        return FittedEstimator(estimator, seed)
+        return FittedEstimator(estimator)
 
 
 def detector_class(path: str) -> type:
@@ -102,6 +102,14 @@ def _require_detector(kind: type) -> None:
         )
 
 
+def _seed_parts(estimator: Any, seed: int) -> None:
+    """Seed the estimators inside this one, such as a pipeline's steps, where the user has not."""
+    params = estimator.get_params() if isinstance(estimator, BaseEstimator) else {}
+    for name, value in params.items():
+        if name.endswith("__random_state") and value is None:
+            estimator.set_params(**{name: seed})
+
+
 def _weighting(estimator: Any, weights: np.ndarray | None) -> dict[str, np.ndarray]:
     if weights is None:
         return {}
@@ -115,16 +123,13 @@ def _last_step(estimator: Any) -> Any:
 
 
 @contextmanager
-def _foreign(kind: type, seed: int) -> Iterator[None]:
-    """Run another library's code, which may draw from or reseed the global generators, or fail."""
+def _foreign(kind: type) -> Iterator[None]:
+    """Run another library's code, which may reseed the global generators, or fail."""
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        random.seed(seed)
-        np.random.seed(seed)  # noqa: NPY002
         if torch := sys.modules.get("torch"):
             stack.callback(torch.set_rng_state, torch.get_rng_state())
-            torch.default_generator.manual_seed(seed)
         try:
             yield
         except (ValueError, TypeError) as error:

@@ -1,7 +1,6 @@
 """The aggregate step: score files and tuning histories in, the tables folder out."""
 
 import json
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from wearsift.pipeline.aggregate.summaries import stack
 from wearsift.report.study.paper import write_paper_tables
 from wearsift.report.study.tables import Tables, write_table
 from wearsift.storage import archive
-from wearsift.storage.atomic import atomic
+from wearsift.storage.ownership import refilling
 
 Config = dict[str, Any]
 # Other tables are left out where they would be empty.
@@ -29,7 +28,7 @@ def aggregate(
     score_files: Iterable[Path],
     tuning_files: Iterable[Path],
 ) -> None:
-    """Replace `results/tables`. All that the figures and the page show is written there."""
+    """Fill `results/tables`. All that the figures and the page show is written there."""
     scored = score_runs(score_files, config, datasets)
     about, descriptors, maps = _describe_datasets(config, datasets)
     groups = dict(zip(about["dataset"], about["group"], strict=True))
@@ -46,9 +45,7 @@ def aggregate(
     }
     plots = scored.plots | {"anomaly_maps": maps}
 
-    target = results / "tables"
-    with atomic(target) as folder:
-        folder.mkdir()
+    with refilling(results / "tables") as folder:
         for name, table in tables.items():
             if len(table) or name in _ALWAYS:
                 write_table(_mark_data(table, about), folder / f"{name}.csv")
@@ -57,7 +54,6 @@ def aggregate(
                 table.to_parquet(folder / f"{name}.parquet", index=False)
         (folder / "study.json").write_text(json.dumps(study.provenance(config), default=str))
         write_paper_tables(Tables(folder), folder / "paper")
-        shutil.rmtree(target, ignore_errors=True)
 
 
 def _measurements(scored: Scored) -> dict[str, pd.DataFrame]:

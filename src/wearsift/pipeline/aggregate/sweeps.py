@@ -46,17 +46,15 @@ def _robustness(curves: pd.DataFrame) -> pd.DataFrame:
         ["dataset", "method"], sort=False
     ):
         main = points.query("control == ''").sort_values("contamination")
-        clean = points.query("control == 'clean'").set_index("keep")["value"].reindex(main["keep"])
         ratios, auprc = main["contamination"].to_numpy(), main["value"].to_numpy()
-        controlled = clean.notna().all()
         row: dict[str, Any] = {"dataset": dataset, "method": method, "robustness": np.nan}
-        row |= {"relative_to": "clean control" if controlled else "own start"}
+        row |= {"relative_to": "perfect score"}
         row |= {"quarter_lost_at": np.nan, "highest_contamination": ratios.max(), "reason": ""}
         try:
             if np.isnan(auprc).any():
                 raise Undefined("some steps of the sweep have no score")
-            reference = clean.to_numpy() if controlled else np.full(len(auprc), auprc[0])
-            row["robustness"] = robustness(ratios, auprc, reference)
+            # Against any score of its own, a method would gain by doing badly there.
+            row["robustness"] = robustness(ratios, auprc, reference=np.ones(len(auprc)))
             row["quarter_lost_at"] = quarter_lost_at(ratios, auprc)
         except Undefined as error:
             row["reason"] = str(error)

@@ -3,17 +3,20 @@
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from wearsift.names import sources
 from wearsift.pipeline import fingerprints
 from wearsift.pipeline.receipts import write_receipt
-from wearsift.storage.atomic import atomic
 
 
 def run(job: dict[str, Any]) -> None:
-    download = sources()[job["dataset"]].download
-    if download and not Path(job["path"]).exists():
-        with atomic(job["path"]) as folder:
-            folder.mkdir()
-            download(folder)
-            (folder / fingerprints.DOWNLOAD_MARK).write_text(fingerprints.content(folder))
+    download, folder = sources()[job["dataset"]].download, Path(job["path"])
+    unfinished = folder.with_name(f".{folder.name}.unfinished")  # kept for the next attempt
+    with FileLock(folder.with_name(f".{folder.name}.lock")):  # studies may share `data_dir`
+        if download and not folder.exists():
+            unfinished.mkdir(exist_ok=True)
+            download(unfinished)
+            (unfinished / fingerprints.DOWNLOAD_MARK).write_text(fingerprints.content(unfinished))
+            unfinished.rename(folder)
     write_receipt(job)

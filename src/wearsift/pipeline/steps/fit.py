@@ -1,6 +1,5 @@
 """Fit one setting of a method, and write its models."""
 
-import time
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from wearsift.errors import Declined
 from wearsift.evaluation.splits import Partition
-from wearsift.pipeline.fitting import Problem
+from wearsift.pipeline.fitting import Problem, clock
 from wearsift.pipeline.records import ModelRecord, read_tuning
 from wearsift.storage.archive import save
 
@@ -30,9 +29,9 @@ def run(job: dict[str, Any]) -> None:
         try:
             if job["protocol"] == "transductive":
                 _warm_up(problem, selected, split)
-            start = time.process_time()
+            start = clock()
             method = problem.fit(problem.detector(selected), split)
-            record.seconds, record.summary = time.process_time() - start, method.summary()
+            record.seconds, record.summary = clock() - start, method.summary()
             models[split.asset or ""] = method
         except Declined as reason:
             record.decline(reason)

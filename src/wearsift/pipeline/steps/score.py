@@ -1,6 +1,5 @@
 """Score a fitted model's held-out rows."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from wearsift.errors import Declined
-from wearsift.pipeline.fitting import Problem
+from wearsift.pipeline.fitting import Problem, clock
 from wearsift.pipeline.records import SCORE_COLUMNS, ModelRecord, RunRecord, write_scores
 from wearsift.storage.archive import load
 
@@ -22,13 +21,13 @@ def run(job: dict[str, Any]) -> None:
     tested, scored = [np.empty(0, np.int64)], [np.empty(0)]
     for split, record in zip(splits, records, strict=True):
         if record.status == "ok":
-            start = time.process_time()
+            start = clock()
             try:
                 scored.append(score(fitted["models"][split.asset or ""], split))
                 tested.append(split.test)
             except Declined as reason:
                 record.decline(reason)
-            record.seconds += time.process_time() - start
+            record.seconds += clock() - start
 
     rows = np.concatenate(tested)
     known = problem.data.assets, problem.labels

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from wearsift.report.study.caveats import rows_scored, shaped
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import (
     ALPHA,
@@ -61,7 +62,8 @@ def overall(tables: Tables) -> Finding | None:
     else:
         lead = "No method wins everywhere."
     sentences = [_safety_sentence(tables, safe), _rank_sentence(tables)]
-    return Finding("Overall", lead, " ".join(filter(None, sentences)))
+    detail = " ".join(filter(None, sentences)) + shaped(tables, tables.datasets)
+    return Finding("Overall", lead, detail)
 
 
 def _never_behind(tables: Tables) -> list[str] | None:
@@ -123,6 +125,7 @@ def _finding(tables: Tables, answer: Any) -> Finding:
     if pd.notna(answer.low):
         context = f"95% interval {number(answer.low)} to {number(answer.high)}; {context}"
     score = f"{METRICS[answer.metric]} {number(answer.value)} ({context})"
+    score += f" on {rows_scored(tables, [answer.dataset])}"
     units, alone = count(answer.units, answer.unit), board["value"].count() == 1
     highest = f"{answer.best} scores {'' if alone else 'highest, with '}{score}."
     needed = "five anomalies and five normal rows" if answer.unit == "row" else "five"
@@ -144,7 +147,7 @@ def _finding(tables: Tables, answer: Any) -> Finding:
             name, value = label_free.index[0], label_free["value"].iloc[0]
             detail += f"; without any, {name} is highest ({number(value)})"
         detail += "."
-    return Finding(subject, lead, detail)
+    return Finding(subject, lead, detail + shaped(tables, [answer.dataset]))
 
 
 def _ties(tables: Tables, answer: Any, board: pd.DataFrame, units: str) -> str:

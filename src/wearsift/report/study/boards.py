@@ -7,6 +7,7 @@ import pandas as pd
 
 from wearsift.report.html import Entry, Listing
 from wearsift.report.study.answer import board_of, board_title
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import ALPHA, METRICS, MISSING, count, listing, number, significant
 
@@ -23,6 +24,8 @@ def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
         by_metric = by_method(board, "metric")
         methods = lead["method"].tolist()
         extra = _events(tables, methods, by_metric) or _agreement(tables, methods, answer.dataset)
+        if extra:
+            extra.note += caveats(tables, answer.dataset)
         yield _main(tables, answer, lead, by_metric), extra
 
 
@@ -113,8 +116,8 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
     models = "each with its own model" if about["models"] == "per asset" else "which share a model"
     sentences = [
         {
-            "asset": f"Scored per asset, then averaged over {units}, {models}.",
-            "row": f"Scored on each fold's pooled rows, then averaged; {units} in all.",
+            "asset": f"Measured per asset, then averaged over {units}, {models}.",
+            "row": f"Measured on each fold's pooled rows, then averaged; {units} in all.",
             "replication": f"Averaged over the normal classes, if any, then over {units}.",
         }[answer.unit]
     ]
@@ -126,7 +129,7 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
         sentences.append("† Lacks some scores, so is compared only where it has them.")
     for note, rows in lead[lead["note"] != ""].groupby("note"):
         sentences.append(f"For {listing(rows['method'])}: {note}.")
-    return " ".join(sentences)
+    return " ".join(sentences) + caveats(tables, answer.dataset)
 
 
 def _events(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:

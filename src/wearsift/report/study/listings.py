@@ -8,6 +8,7 @@ import pandas as pd
 
 from wearsift.report.html import Entry, Listing
 from wearsift.report.study.boards import by_method, estimate_cell, method_cell
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.tables import Tables
 from wearsift.report.study.typeset import PaperTable
 from wearsift.report.words import (
@@ -44,27 +45,21 @@ def robustness(tables: Tables, dataset: str) -> Listing | None:
         points = [end.set_index("method").loc[row.method] for end in ends]
         never = MISSING if row.reason else f"not by {percent(row.highest_contamination)}"
         lost = row.quarter_lost_at
-        basis = row.relative_to if found["relative_to"].nunique() > 1 else ""
         rows.append(
             [
                 method_cell(tables, row.method),
                 *(estimate_cell(point["value"], point["low"], point["high"]) for point in points),
-                Entry(number(row.robustness, 2), row.robustness, row.reason or basis),
+                Entry(number(row.robustness, 2), row.robustness, row.reason),
                 Entry(percent(lost), lost)
                 if pd.notna(lost)
                 else Entry(never, None if row.reason else 1),
             ]
         )
     header = ["Method", *(f"AUPRC at {percent(end['contamination'].median())}" for end in ends)]
-    reference = (
-        "its curve with the anomalies removed"
-        if (found["relative_to"] == "clean control").any()
-        else "a flat line at its first score (the study has no clean control)"
-    )
     note = (
-        f"Robustness is the area under a method's curve over the area under {reference}: 1 means "
-        "no loss. A weak method has little to lose, so read it beside the AUPRC."
-    )
+        "Robustness is a method's mean AUPRC over this range of contamination. A weak method has "
+        "little to lose, so read the last column beside it."
+    ) + caveats(tables, dataset, rows="new rows")
     footer = ["chance", *(number(end["chance"].median()) for end in ends), "", ""]
     header += ["Robustness", "A quarter lost at"]
     return Listing(
@@ -80,14 +75,15 @@ def correlations(tables: Tables) -> Iterator[Listing]:
             rows.append([Entry(DESCRIPTORS[descriptor]), Entry(split)])
             for test in pair.itertuples():
                 cell = estimate_cell(test.r, test.low, test.high, 2)
-                cell.small = "; ".join(filter(None, [cell.small, p_value(test.p)]))
+                cell.small += f"; {p_value(test.p)}" if pd.notna(test.p) else ""
                 cell.style = "strong" if test.p_adjusted < ALPHA else ""
                 rows[-1].append(cell)
         clear = (tests["p_adjusted"] < ALPHA).any()
+        verdict = f"{'Bold ones are' if clear else 'None is'} clear after correcting for "
+        verdict += f"{count(tests['p'].count(), 'test')}."
         note = (
             f"Correlation with the slope of ae's AUPRC, over {count(tests['n'].max(), 'asset')}. "
-            f"{'Bold ones are' if clear else 'None is'} clear after correcting for "
-            f"{len(tests)} tests."
+            f"{verdict if tests['p'].count() else 'That is too few for a test.'}"
         )
         yield Listing(["Descriptor", "Split", "Pearson", "Spearman"], rows, [2, 3], note=note)
 
@@ -129,8 +125,9 @@ def tuning_gains(tables: Tables) -> Listing | None:
     ]
     header = [f"{tables.label(n)}, {METRICS[r['metric'].iloc[0]]}" for n, r in by_dataset.items()]
     note = (
-        "The gain on held-out rows, and below it the score at the defaults and after tuning. "
-        "Bold gains are clear after correcting for the number of methods."
+        "The gain on the folds whose labels the search did not see, and below it the score at the "
+        "defaults and after tuning. Bold gains are clear after correcting for the number of "
+        f"methods.{caveats(tables, *by_dataset)}"
     )
     footer = ["chance", *(number(found["chance"].median(), 2) for found in by_dataset.values())]
     return Listing(["Method", *header], rows, range(1, len(header) + 1), note=note, footer=footer)

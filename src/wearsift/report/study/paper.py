@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.tables import Tables
 from wearsift.report.study.typeset import PaperTable
 from wearsift.report.words import (
@@ -68,6 +69,7 @@ def _benchmark(
     across = f"assets ({models})" if about["assets"] else "folds"
     subject = tables.label(datasets[0]) if len(datasets) == 1 else METRICS[metrics[0]]
     table.caption = f"{subject}: mean ± standard deviation across {across}."
+    table.caption += caveats(tables, *datasets)
     informed = tables.where("methods", informed=True)["method"]
     if len(informed):
         table.caption += f" Shown some fault labels: {', '.join(informed)}."
@@ -83,7 +85,7 @@ def contamination_tables(tables: Tables) -> Iterator[PaperTable]:
             f"{tables.label(dataset)}: AUPRC at {percent(start['contamination'])} training "
             f"contamination (chance {number(start['chance'])}), and its relative change at "
             "higher ratios."
-        )
+        ) + caveats(tables, dataset, rows="new rows")
         rows = [[method] for method in tables.methods]
         table = PaperTable(file_stem("contamination", dataset), caption, ["Method"], rows)
         for keep, ratio in steps["contamination"].items():
@@ -112,7 +114,7 @@ def holdout_tables(tables: Tables) -> Iterator[PaperTable]:
         caption = (
             f"{METRICS[metric]} in %: mean ± standard deviation over replications, by the share "
             "of anomalies in the training rows. The highest mean at each share is bold."
-        )
+        ) + caveats(tables, *keys.unique("dataset"))
         table = PaperTable(
             file_stem("holdout", metric), caption, ["Dataset", "Normal class"], rows, 2
         )
@@ -158,7 +160,7 @@ def ablation_tables(tables: Tables) -> Iterator[PaperTable]:
         caption = (
             f"{title}: mean ± standard deviation. "
             f"Chance is {number(100 * cells['chance'].mean(), 1)}."
-        )
+        ) + caveats(tables, cells["dataset"].iloc[0])
         *down, across = parameters
         columns = cells.groupby(level=-1, observed=True)
         first = next(iter(columns))[1]

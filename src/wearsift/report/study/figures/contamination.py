@@ -11,6 +11,7 @@ from matplotlib.ticker import PercentFormatter
 
 from wearsift.report.canvas import decades_axis, name_at_right, panels
 from wearsift.report.colours import ANOMALOUS, MUTED, NORMAL
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.figures.plot import Plot, left_out, shown_methods
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import file_stem, percent, shorten
@@ -37,7 +38,7 @@ def curves(tables: Tables) -> Iterator[Plot]:
                 ends[method] = curve[-1]
         ends["chance"] = (main["contamination"].max(), main["chance"].median())
         ax.plot([0, ends["chance"][0]], [ends["chance"][1]] * 2, ":", color=MUTED, linewidth=1)
-        ax.set(xlabel=_X_LABEL, ylabel="AUPRC on held-out rows", xlim=0, ylim=0)
+        ax.set(xlabel=_X_LABEL, ylabel="AUPRC on new rows", xlim=0, ylim=0)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")
         shades = [tables.colours.get(name, MUTED) for name in ends]
@@ -46,7 +47,7 @@ def curves(tables: Tables) -> Iterator[Plot]:
         caption = (
             f"{tables.label(dataset)}: AUPRC as normal rows are taken out of the training set, "
             f"as a mean over {over}.{left_out(tables, _MOST_CURVES)}"
-        )
+        ) + caveats(tables, dataset, rows="new rows")
         yield Plot(
             file_stem("figure5-contamination", dataset), "contamination", caption, figure, dataset
         )
@@ -82,13 +83,14 @@ def controls(tables: Tables) -> Iterator[Plot]:
         ]
         keys.append(Line2D([], [], color=NORMAL, linewidth=0.7, label="chance"))
         figure.legend(handles=keys, loc="outside lower center", ncols=5, title=_X_LABEL)
-        figure.supylabel("AUPRC")
+        figure.supylabel("AUPRC on new rows")
         caption = f"{tables.label(dataset)}: each method's curve"
         if points["low"].notna().any():
             caption += " with its 95% interval"
         caption += "." + left_out(tables)
         if (points["control"] == "clean").any():
             caption += " The dashed line is what a perfect cleaner would reach on the same rows."
+        caption += caveats(tables, dataset, rows="new rows")
         yield Plot(file_stem("controls", dataset), "contamination", caption, figure, dataset)
 
 
@@ -124,10 +126,10 @@ def distributions(tables: Tables) -> Iterator[Plot]:
         figure.legend(keys, names, loc="outside lower center", ncols=2, title="Anomaly score")
         figure.supylabel("Share of the class's rows")
         caption = (
-            f"{title}: scores of the first fold's held-out rows, after training at the lowest "
+            f"{title}: scores of the first fold, after training at the lowest "
             "(top) and the highest (bottom) contamination. Less overlap is better. The end bins "
             "hold the tails."
-        )
+        ) + caveats(tables, dataset, rows="new rows")
         yield Plot(file_stem("figure6-scores", dataset), "contamination", caption, figure, dataset)
 
 

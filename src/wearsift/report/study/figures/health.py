@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from wearsift.report.canvas import panels
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.figures.plot import Plot, left_out, shown_methods
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import count, file_stem, natural_order, number, shorten
@@ -37,7 +38,7 @@ def by_method(tables: Tables) -> Iterator[Plot]:
         caption = (
             f"{tables.label(dataset)}: a thin line per run, and their median. The number is the "
             f"mean Spearman correlation of score with time (chance 0).{left_out(tables)}"
-        )
+        ) + caveats(tables, dataset)
         yield Plot(file_stem("health", dataset), "health", caption, figure)
 
 
@@ -67,7 +68,7 @@ def by_run(tables: Tables) -> Iterator[Plot]:
         which = "each run"
         if len(shown) < len(runs):
             which = f"the first {len(shown)} of {count(len(runs), 'run')}"
-        caption = f"{tables.label(dataset)}: {which}, up to its failure."
+        caption = f"{tables.label(dataset)}: {which}, up to its failure.{caveats(tables, dataset)}"
         yield Plot(file_stem("health-by-run", dataset), "runs", caption, figure)
 
 

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 
 from wearsift.report.canvas import log_axis, name_at_right, panels
 from wearsift.report.colours import INK, MUTED
+from wearsift.report.study.caveats import caveats, rows_scored
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot, left_out
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import ALPHA, METRICS, listing, number, p_value, shorten, significant
@@ -32,7 +33,7 @@ def mean_performance(tables: Tables) -> Iterator[Plot]:
         _name_datasets(ax, tables, 44, task=_TASKS[metric])
         ax.margins(x=0.25)
     caption = "Mean score over datasets. Datasets of one group count once."
-    yield Plot("figure4-mean-performance", "overall", caption + _omissions(tables, means), figure)
+    yield Plot("figure4-mean-performance", "overall", caption + _notes(tables, means), figure)
 
 
 def runtimes(tables: Tables) -> Iterator[Plot]:
@@ -83,7 +84,7 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
         "Up and to the left is better. A method inside the shading is beaten by a faster one. "
         "The dotted line is chance."
     )
-    yield Plot("quality-against-runtime", "cost", caption + _omissions(tables, means), figure)
+    yield Plot("quality-against-runtime", "cost", caption + _notes(tables, means), figure)
 
 
 def ranks(tables: Tables) -> Iterator[Plot]:
@@ -116,7 +117,8 @@ def ranks(tables: Tables) -> Iterator[Plot]:
         "A bar on the right joins methods that cannot be told apart (Friedman's test, then "
         "Nemenyi's, at 5%). The shading reaches one critical difference from the leader."
     )
-    yield Plot("critical-difference", "overall", caption + left_out(tables), figure)
+    caption += left_out(tables) + caveats(tables, *tables.datasets)
+    yield Plot("critical-difference", "overall", caption, figure)
 
 
 def _means(tables: Tables, metric: str) -> pd.DataFrame:
@@ -124,11 +126,12 @@ def _means(tables: Tables, metric: str) -> pd.DataFrame:
     return rows.nlargest(MOST_METHODS, "value") if len(rows) else rows
 
 
-def _omissions(tables: Tables, means: dict[str, pd.DataFrame]) -> str:
+def _notes(tables: Tables, means: dict[str, pd.DataFrame]) -> str:
     scored = [set(tables.where("means", task=_TASKS[m], metric=m)["method"]) for m in means]
     lacking = [name for name in tables.methods if name not in set.intersection(*scored)]
     note = f" Left out for lack of a score: {listing(lacking)}." if lacking else ""
-    return left_out(tables) + note
+    behind = tables["datasets"]["task"].isin([_TASKS[metric] for metric in means])
+    return left_out(tables) + note + caveats(tables, *tables["datasets"]["dataset"][behind])
 
 
 def _name_datasets(ax: Axes, tables: Tables, width: int, **equal: str) -> None:
@@ -138,6 +141,8 @@ def _name_datasets(ax: Axes, tables: Tables, width: int, **equal: str) -> None:
     if len(about) > 4:
         marks = about["data"][about["data"] != ""].value_counts()
         names = [f"{len(about)} datasets", *(f"{n} {kind}" for kind, n in marks.items())]
+    if equal:  # scores, not runtimes
+        names.append(f"on {rows_scored(tables, about['dataset'])}")
     ax.set_title(fill(", ".join(names), width), fontsize=7.5, color=MUTED)
 
 

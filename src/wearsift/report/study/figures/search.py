@@ -7,6 +7,7 @@ import seaborn as sns
 from matplotlib.lines import Line2D
 
 from wearsift.report.canvas import panels
+from wearsift.report.study.caveats import caveats
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot
 from wearsift.report.study.paper import ablations
 from wearsift.report.study.tables import Tables
@@ -41,7 +42,7 @@ def heat_maps(tables: Tables) -> Iterator[Plot]:
         figure.colorbar(axes[0].collections[0], ax=axes, fraction=0.03, pad=0.02)
         caption = (
             f"{title}. Lighter is better; chance is {number(100 * cells['chance'].mean(), 1)}."
-        )
+        ) + caveats(tables, cells["dataset"].iloc[0])
         yield Plot(name, "grid", caption, figure)
 
 
@@ -65,6 +66,6 @@ def histories(tables: Tables) -> Iterator[Plot]:
     figure.legend(keys, list(map(shorten, methods)), loc="outside lower center", ncols=5)
     caption = (
         "The best value found so far, as a mean over folds. These are the rows that the search "
-        "saw, so they flatter it; the table gives the held-out gain."
-    )
+        "saw, so they flatter it; the table gives the gain on the other folds."
+    ) + caveats(tables, *datasets)
     yield Plot("tuning-history", "tuning", caption, figure)

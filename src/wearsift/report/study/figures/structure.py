@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import pandas as pd
 import seaborn as sns
 from matplotlib.ticker import PercentFormatter
 
@@ -28,12 +29,13 @@ def clusteredness(tables: Tables) -> Iterator[Plot]:
                 line_kws={"color": MUTED, "linewidth": 1},
                 ax=ax,
             )
-            ax.set_title(f"r = {number(test.r, 2)}, n = {test.n}, {p_value(test.p)}")
+            verdict = p_value(test.p) if pd.notna(test.p) else "too few for a test"
+            ax.set_title(f"r = {number(test.r, 2)}, n = {test.n}, {verdict}")
             ax.set(xlabel=DESCRIPTORS[test.descriptor], ylabel="")
         axes[0].set_ylabel("Slope of ae's AUPRC on contamination")
         caption = (
-            f"{tables.label(dataset)}: a point per asset, with Pearson's test. "
-            "The lower the point, the more the plain autoencoder loses to contamination."
+            f"{tables.label(dataset)}: a point per asset, with Pearson's correlation. "
+            "The lower the point, the more the plain autoencoder loses on new rows."
         )
         yield Plot(file_stem("figure7-clusteredness", dataset), "clusteredness", caption, figure)
 
@@ -62,6 +64,6 @@ def two_assets(tables: Tables) -> Iterator[Plot]:
         caption = (
             f"{tables.label(dataset)}: the assets with the most scattered and the most clustered "
             "anomalies, on their principal components (far rows are drawn closer), and what "
-            "contamination does to the plain autoencoder on each."
+            "contamination does to the plain autoencoder on each one's new rows."
         )
         yield Plot(file_stem("figure8-two-assets", dataset), "clusteredness", caption, figure)

@@ -1,0 +1,34 @@
+"""What a reader must know beside a score: which rows it is on, and whether the data shaped sift."""
+
+from collections.abc import Iterable
+
+from wearsift.report.study.tables import Tables
+from wearsift.report.words import listing
+
+_SHAPED_SIFT = {
+    *("scania", "cbm", "smd", "femto-1", "femto-2", "femto-3", "cmapss-1", "cmapss-2"),
+    *("kdd99", "digits", "adbench-annthyroid", "adbench-fault", "adbench-ionosphere"),
+    *("adbench-satellite", "adbench-satimage-2", "adbench-spambase", "adbench-thyroid"),
+    "adbench-vowels",
+}
+
+
+def rows_scored(tables: Tables, datasets: Iterable[str]) -> str:
+    """The rows behind the leaderboards. The sweep's are always new."""
+    tasks = set(tables["datasets"].set_index("dataset")["task"][list(datasets)])
+    if "holdout" not in tasks:
+        return "fitted rows"
+    return "new rows" if len(tasks) == 1 else "fitted rows, but new rows in hold-out datasets"
+
+
+def shaped(tables: Tables, datasets: Iterable[str]) -> str:
+    """A sentence with a space before it, or nothing."""
+    names = [name for name in datasets if name in _SHAPED_SIFT]
+    if not names or not tables["methods"]["base"].isin(["sift", "sift-informed"]).any():
+        return ""
+    return f" The design of sift was shaped on {listing(names)}, so its scores there flatter it."
+
+
+def caveats(tables: Tables, *datasets: str, rows: str = "") -> str:
+    """Both, to end a caption with."""
+    return f" Scored on {rows or rows_scored(tables, datasets)}.{shaped(tables, datasets)}"
