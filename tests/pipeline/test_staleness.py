@@ -171,7 +171,7 @@ def test_an_edit_to_a_helper_on_the_python_path_reruns_its_method(study, tmp_pat
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     study.environment = {"PYTHONPATH": f"{tmp_path / 'a'}{os.pathsep}{tmp_path / 'b'}"}
-    study.config |= {"methods": ["own.Own"], "trials": 0}
+    study.config = study.config | {"methods": ["own.Own"], "trials": 0}
     model = "models/pumps/own.Own/fold0/transductive.model"
     study.run(f"out/{model}")
     (tmp_path / "b/space/limits.py").write_text("LIMIT = 20")

@@ -44,8 +44,10 @@ def table_kind(path: Path) -> str | None:
 
 
 def our_files(folder: Path) -> set[str]:
-    ledger = folder / _LEDGER
-    return set(json.loads(ledger.read_bytes())) if ledger.is_file() else set()
+    try:
+        return set(json.loads((folder / _LEDGER).read_bytes()))
+    except (FileNotFoundError, ValueError):  # a study then takes the names from its receipt
+        return set()
 
 
 def claim(folder: Path, names: Iterable[str]) -> None:
