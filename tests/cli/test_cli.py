@@ -217,7 +217,7 @@ def test_compare_says_why_a_job_failed(run, capsys):
     command = "compare history.csv --asset pump --time timestamp --methods own.Broken --cores 1"
     for _ in range(2):  # the second run replaces the first one's compare.yaml
         assert main(command.split()) == 1
-        assert "KeyError: 'seal'" in capsys.readouterr().err
+        assert "KeyError: 'seal'\nThe job's log is results/compare/logs/" in capsys.readouterr().err
         Path(".snakemake/locks").mkdir(exist_ok=True)  # as a killed Snakemake leaves it
         Path(".snakemake/locks/0.output.lock").write_text("results/compare/report.html\n")
 

@@ -66,7 +66,8 @@ def compare(
     text = yaml.safe_dump(study, sort_keys=False)
     write_all([(config, partial(Path.write_text, data=text, encoding="ascii"))])
     # The study locks its results folder itself, and that lock does not outlive a kill.
-    arguments = ["all", "--cores", str(cores or "all"), "--nolock", "--quiet", "rules", "progress"]
+    arguments = ["all", "--cores", str(cores or "all"), "--nolock"]
+    arguments += ["--quiet", "rules", "progress", "host"]
     if status := run_workflow([*arguments, "--configfile", str(config)], only_failures=True):
         raise InputError(f"the study stopped with status {status}; see {output / 'logs'}")
     _say_ranking(output)

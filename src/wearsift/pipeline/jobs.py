@@ -132,7 +132,11 @@ class Jobs:
         for need in job.needs:
             if not need.state():
                 raise InputError(f"{need.output} is out of date or damaged: run the study again")
-        _POOL.run(job.request(), self._files.log(step, wildcards))
+        log = self._files.log(step, wildcards)
+        try:
+            _POOL.run(job.request(), log)
+        except InputError as error:
+            raise InputError(f"{error}\nThe job's log is {log}") from None
 
     def run_unit(self, unit: Wildcards) -> None:
         """Run what is left of one dataset, method and fold in one warm worker."""

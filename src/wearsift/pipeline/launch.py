@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryFile
 
+_PROGRESS = ("Select jobs to execute", "Execute ")  # two lines a job, which only `-q all` hides
+
 
 def snakefile() -> Path:
     """A wheel carries the workflow inside the package; a checkout has it at the top."""
@@ -28,5 +30,5 @@ def run_workflow(arguments: list[str], *, only_failures: bool = False) -> int:
                 status = process.wait()
         if status:
             held.seek(0)
-            sys.stderr.write(held.read())
+            sys.stderr.writelines(line for line in held if not line.startswith(_PROGRESS))
     return status
