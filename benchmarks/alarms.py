@@ -53,7 +53,7 @@ def simulated(_: Path) -> Iterator[str]:
             false, quiet, found, share = np.mean(results, axis=0)
             yield (
                 f"{faulty:.0%} faulty history, conditions {conditions}: {false:.3%} of healthy "
-                f"rows alarm ({quiet:.3%} with no fault near; budget {monitor.budget:.2%}); "
+                f"rows alarm ({quiet:.3%} with no fault near); "
                 f"{found:.1%} of fault rows alarm; {share:.1%} of the history is suspect"
             )
 

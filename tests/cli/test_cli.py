@@ -238,3 +238,14 @@ def test_methods_and_version(run):
 def test_help_loads_no_numeric_library():
     check = "import sys, wearsift.cli as c; c.main(['--help']); assert 'numpy' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True, capture_output=True)
+
+
+def test_the_alarm_options_and_the_ranking(run):
+    assert "at most 2 false alarms" in run(
+        f"{FIT} --false-alarms 2 --persistence 4h --running load>0"
+    )
+    for _ in range(2):  # the second run replaces our own files
+        out = run("score model history.csv --fleet fleet.csv --events events.csv --budget 0.01")
+    assert "budget of 1% of healthy rows" in out
+    assert pd.read_csv("fleet.csv").iloc[0][["asset", "status"]].tolist() == ["P-02", "alarm"]
+    assert "one comparison" in run(f"{FIT} --running fast", fails=True)

@@ -37,10 +37,20 @@ def new(healthy):
     return healthy
 
 
-def test_run_lengths_carry_on_within_an_asset_only():
-    above = np.array([1, 1, 0, 1, 1, 1, 0, 1], bool)
-    lengths = alarms.run_lengths(above, starts=np.array([0, 4, 6]), carried=np.array([2, 0, 9]))
-    assert lengths.tolist() == [3, 4, 0, 1, 1, 2, 0, 1]
+def test_an_alarm_needs_persistence_and_ends_below_the_release_level_on_evidence():
+    scores = np.array([9, 9, 0, 9, 9, 9, 6, 0, 0, 9, 9, 9, 0, 0, 0, 0, 9, 9, 9.0])
+    count, stopped = len(scores), np.arange(len(scores)) == 7
+    rows = np.zeros(count, int), np.ones(count), stopped, np.ones((count, 1), bool)
+    facts = scores, *rows, np.ones((count, 1), np.float32), np.array([0])
+    flags = alarms.ringing(
+        *facts, (8.0, 5.0, 3.0, False, 4), np.zeros((1, 4)), np.zeros((1, 1), bool)
+    )
+    assert flags.tolist() == [0, 0, 0, 0, 0, 2, 1, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 2]
+
+
+def test_sustained_scores_stay_within_an_asset():
+    scores = np.array([5, 7, 6, 9, 8, 8, 9, 7.0])
+    assert alarms.sustained(scores, np.array([0, 4]), 3).tolist() == [5, 5, 5, 6, 7, 7, 8, 7]
 
 
 def test_leading_sensors():
@@ -85,7 +95,7 @@ def test_alarms_keep_the_budget_and_find_the_faults(faulty):
         monitor = Monitor(**ROLES).fit(past)
         rates.append(monitor.score(later).scores["alarm"].groupby(later["fault"]).mean())
     false, found = np.mean(rates, axis=0)
-    assert false <= 2 * monitor.budget
+    assert false <= 0.01
     assert found >= 0.8
 
 
@@ -136,7 +146,9 @@ def test_pieces_with_a_saved_state_score_as_the_whole(monitor, new, tmp_path):
     scores, events = map(pd.concat, zip(*pieces, strict=True))
     assert_frame_equal(scores.sort_index(), whole.scores)
     latest = events.drop_duplicates(["asset", "start"], keep="last").reset_index(drop=True)
-    assert_frame_equal(latest.drop(columns="ongoing"), whole.events.drop(columns="ongoing"))
+    by_run = ["ongoing", "new"]
+    assert_frame_equal(latest.drop(columns=by_run), whole.events.drop(columns=by_run))
+    assert events["new"].sum() == whole.events["new"].sum() == len(whole.events)
 
 
 def test_a_long_table_is_assessed_in_pieces_that_leave_no_trace(monitor, monkeypatch):
@@ -291,17 +303,26 @@ def test_a_method_that_learns_its_rows_by_heart_is_calibrated_out_of_sample():
     assert monitor.score(later).scores["alarm"].mean() < 0.4
 
 
-@pytest.mark.parametrize("method", ["ocsvm", "read-unsup"])
+@pytest.mark.parametrize("method", ["ocsvm", "iforest", "read-unsup"])
 def test_scores_with_a_ceiling_or_a_scale_of_their_own(history, healthy, method):
     monitor = Monitor(method, **ROLES).fit(history)
-    assert monitor.score(healthy).scores["alarm"].mean() <= 2 * monitor.budget
-    assert monitor.threshold() <= monitor.history_.scores.max()
+    assert monitor.score(healthy).scores["alarm"].mean() <= 0.01
+
+
+@pytest.mark.parametrize("method", ["ocsvm", "iforest"])
+def test_scores_that_level_off_still_alarm_and_show_the_historys_faults(history, healthy, method):
+    monitor = Monitor(method, **ROLES).fit(history)
+    healthy.loc[100:150, list(SENSORS)] *= 2
+    assert monitor.score(healthy).scores["alarm"][105:150].all()
+    truth = pump_fleet(4, 1000, 0.1)["fault"][monitor.history_.suspect]
+    assert len(truth) > 100 and truth.mean() > 0.8
 
 
 def test_known_faults_stay_out_of_the_threshold():
     past = pump_fleet(4, 1000, 0.4)
     monitor = Monitor("pca", **ROLES, label="fault").fit(past)
-    assert monitor.calibration_ == Calibration.fit(monitor.history_.scores[past["fault"] == 0])
+    healthy = monitor.history_.scores[past["fault"] == 0]
+    assert monitor.calibration_.centre == Calibration.fit(healthy).centre
 
 
 def test_a_history_that_never_varies_is_refused(history):
@@ -314,3 +335,9 @@ def test_a_saved_model_scores_the_same(monitor, new, tmp_path):
     assert_frame_equal(
         Monitor.load(tmp_path / "model").score(new).scores, monitor.score(new).scores
     )
+
+
+def test_tables_of_noise_seldom_have_a_suspect_row():
+    tables = (np.random.default_rng(seed).normal(size=(2000, 5)) for seed in range(20))
+    monitors = (Monitor().fit(pd.DataFrame(table, columns=list("abcde"))) for table in tables)
+    assert sum(monitor.history_.suspect.any() for monitor in monitors) <= 2

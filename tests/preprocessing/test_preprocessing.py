@@ -81,7 +81,7 @@ def test_regimes_remove_set_points_and_curves_but_not_faults():
     X[:, 2] += np.array([0, 500, -200, 90])[point]
     X[:, 3] += 40 * load**2
     X[:400, 2] += 8
-    residuals = Regimes.fit(X, np.array([0, 1]), None).apply(X) * X[:, 2:].std(axis=0)
+    residuals = Regimes.fit(X, np.array([0, 1]), None).apply(X)[0] * X[:, 2:].std(axis=0)
     assert_allclose(residuals[400:, :2].std(axis=0), 1, atol=0.2)
     assert residuals[:400, 0].mean() == pytest.approx(8, abs=0.7)
     assert np.abs(residuals[:, 2]).max() < 1e-3
@@ -90,9 +90,9 @@ def test_regimes_remove_set_points_and_curves_but_not_faults():
 def test_a_missing_condition_is_read_from_the_sensors():
     X = table(2000).to_numpy().copy()
     regimes = Regimes.fit(X, np.array([0]), None)
-    usual = regimes.apply(X).std()
+    usual = regimes.apply(X)[0].std()
     X[:, 0] = np.nan
-    assert regimes.apply(X).std() < 1.5 * usual
+    assert regimes.apply(X)[0].std() < 1.5 * usual
 
 
 def test_wear_is_told_from_noise_steps_and_episodes():

@@ -26,7 +26,9 @@ methods:
   - sift-no-core
   - sift-no-residuals
   - sift-no-signature
-  - sift-no-jolt
+  - sift-no-forecast
+  - sift-no-nearest
+  - sift-no-performance
   - sift-no-wear
   - sift-no-memory
   - sift-no-baseline
@@ -41,7 +43,9 @@ variants:
   sift-no-core: {method: sift, params: {without: [core]}}
   sift-no-residuals: {method: sift, params: {without: [residuals]}}
   sift-no-signature: {method: sift, params: {without: [signature]}}
-  sift-no-jolt: {method: sift, params: {without: [jolt]}}
+  sift-no-forecast: {method: sift, params: {without: [forecast]}}
+  sift-no-nearest: {method: sift, params: {without: [nearest]}}
+  sift-no-performance: {method: sift, params: {without: [performance]}}
   sift-no-wear: {method: sift, params: {without: [wear]}}
   sift-no-memory: {method: sift, params: {memory: 1}}
   sift-no-baseline: {method: sift, params: {baseline: 0}}

@@ -16,16 +16,17 @@ from wearsift.cli.outputs import (
     write_frame,
     writing,
 )
-from wearsift.cli.terminal import say
+from wearsift.cli.terminal import quoted, say
 from wearsift.errors import InputError
-from wearsift.monitoring.defaults import BUDGET, PERSISTENCE
+from wearsift.monitoring.defaults import FALSE_ALARMS, PERSISTENCE
 
 if TYPE_CHECKING:
     from wearsift.monitoring.findings import Findings
 
 Files = Annotated[list[Path], Argument(help="CSV, Excel or Parquet files, read as one table.")]
-_BUDGET = "The share of healthy rows that may alarm."
-_PERSISTENCE = "Rows in a row above the threshold, before they alarm."
+_FALSE_ALARMS = "The most false alarms that a machine may have in a month."
+_BUDGET = "In their place, the share of healthy rows that may be above the threshold."
+_PERSISTENCE = "For how many rows, or how long (2h), a score must stay above the threshold."
 _TABLES = (".csv", ".parquet")
 
 
@@ -45,8 +46,17 @@ def fit(
     param: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A parameter of the method.")
     ] = None,
-    budget: Annotated[float, Option(help=_BUDGET)] = BUDGET,
-    persistence: Annotated[int, Option(help=_PERSISTENCE)] = PERSISTENCE,
+    false_alarms: Annotated[
+        float | None, Option(help=f"{_FALSE_ALARMS} [default: {FALSE_ALARMS}]")
+    ] = None,
+    budget: Annotated[float | None, Option(help=_BUDGET)] = None,
+    persistence: Annotated[str, Option(metavar="ROWS|TIME", help=_PERSISTENCE)] = str(PERSISTENCE),
+    running: Annotated[
+        str | None,
+        Option(
+            metavar="RULE", help="When a machine runs: 'current > 5', or always. [default: found]"
+        ),
+    ] = None,
     contamination: Annotated[
         float | None, Option(help="The faulty share of the history, if you know it.")
     ] = None,
@@ -63,7 +73,13 @@ def fit(
 
     detector = names.detector(method or default_method(table.get("label")), **_params(param or []))
     monitor = Monitor(
-        detector, budget=budget, persistence=persistence, contamination=contamination, **table
+        detector,
+        false_alarms=false_alarms,
+        budget=budget,
+        persistence=persistence,
+        running=running,
+        contamination=contamination,
+        **table,
     ).fit(files)
     write_all([(output, monitor.save), (periods, partial(write_frame, monitor.history_.periods))])
     summaries.describe_table(monitor.history_.table)
@@ -79,12 +95,16 @@ def score(
     *,
     output: Annotated[Path | None, _file("Write a row per input row.", "-o", "--output")] = None,
     events: Annotated[Path | None, _file("Write the alarm events.")] = None,
+    fleet: Annotated[Path | None, _file("Write the ranking of the assets.")] = None,
     state: Annotated[Path | None, _file("Carry on from this file, and update it.")] = None,
     plot: Annotated[Path | None, _file("Draw the assets' curves: .png, .svg or .pdf.")] = None,
     report: Annotated[Path | None, _file("Write the fleet as one HTML page.")] = None,
-    budget: Annotated[float | None, Option(help=f"{_BUDGET} [default: the model's]")] = None,
+    false_alarms: Annotated[
+        float | None, Option(help=f"{_FALSE_ALARMS} [default: the model's]")
+    ] = None,
+    budget: Annotated[float | None, Option(help=_BUDGET)] = None,
     persistence: Annotated[
-        int | None, Option(help=f"{_PERSISTENCE} [default: the model's]")
+        str | None, Option(metavar="ROWS|TIME", help=f"{_PERSISTENCE} [default: the model's]")
     ] = None,
     trust: Annotated[
         list[str] | None, Option(metavar="PACKAGES", help="Let the model use code of these.")
@@ -92,11 +112,11 @@ def score(
     table: dict[str, Any],
 ) -> None:
     """Score new rows, raise alarms, and rank the fleet."""
-    require_suffix(output, *_TABLES)
-    require_suffix(events, *_TABLES)
+    for path in (output, events, fleet):
+        require_suffix(path, *_TABLES)
     require_suffix(plot, ".png", ".svg", ".pdf")
     require_suffix(report, ".html", ".htm")
-    check_outputs([output, events, state], [model, *files], anyones=[plot, report])
+    check_outputs([output, events, fleet, state], [model, *files], anyones=[plot, report])
     from wearsift.cli import summaries
     from wearsift.cli.repeats import with_earlier_results
     from wearsift.monitoring.monitor import Monitor
@@ -104,19 +124,27 @@ def score(
 
     monitor = Monitor.load(model, trusted=split(trust or []))
     before = FleetState.load(state) if state is not None and state.exists() else None
-    found = monitor.score(files, state=before, budget=budget, persistence=persistence, **table)
+    found = monitor.score(
+        files,
+        state=before,
+        false_alarms=false_alarms,
+        budget=budget,
+        persistence=persistence,
+        **table,
+    )
     whole = found if before is None else with_earlier_results(found, output, events)
     with writing(
         [
             (state, found.state.save),  # moved last: rows count as seen once their alarms are out
             (output, partial(write_frame, whole.scores)),
             (events, partial(write_frame, whole.events)),
+            (fleet, partial(write_frame, whole.fleet)),
             (plot, partial(_plot, whole)),
             (report, partial(_report, whole, ", ".join(file.name for file in files[:3]))),
         ]
     ):
-        summaries.describe_findings(found, monitor.budget if budget is None else budget)
-        _say_written(output, events, plot, report, state)
+        summaries.describe_findings(found)
+        _say_written(output, events, fleet, plot, report, state)
 
 
 def demo(
@@ -134,7 +162,7 @@ def demo(
         if path.exists() and path.read_bytes() != text:
             raise InputError(f"{path} exists, and is not the demo's: name another folder")
     write_all((path, partial(Path.write_bytes, data=text)) for path, text in texts.items())
-    history, new, labelled = texts
+    history, new, labelled = (quoted(path) for path in texts)
     roles = "--asset pump --time timestamp --conditions load"
     say(f"Wrote {history}, {new} and {labelled}: six simulated pumps. Try:")
     say(f"  wearsift fit {history} {roles} -o pumps.model")

@@ -37,7 +37,9 @@ def describe_table(table: Table) -> None:
 
 def describe_history(monitor: Monitor) -> None:
     history = monitor.history_
-    say(f"Threshold   {_rule(monitor.threshold(), monitor.budget)}")
+    _describe_plant_life(monitor)
+    rule = monitor.rule()
+    say(f"Threshold   {rule.threshold:.4g}, for {rule.promise}")
     say()
     if history.periods.empty:
         say("No evidence of faults in the history.")
@@ -54,27 +56,57 @@ def describe_history(monitor: Monitor) -> None:
     )
 
 
-def describe_findings(findings: Findings, budget: float) -> None:
+def _describe_plant_life(monitor: Monitor) -> None:
+    """What fit found that is no fault."""
+    inputs, history = monitor.inputs_, monitor.history_
+    if inputs.running is not None:
+        share = _percent(history.stopped.mean())
+        say(f"Running     when {inputs.running}; stopped in {share} of the rows")
+    for title, names in (
+        inputs.channels.described(inputs.columns) if inputs.channels else {}
+    ).items():
+        if names:
+            say(f"{title:<11} {listed(names)}")
+    recurring: dict[tuple[str, str], list[str]] = {}
+    for asset, sensor, _, rows in getattr(monitor.detector, "routines_", ()):
+        every = f"{rows:,.0f} rows"
+        if inputs.interval and "dates" in monitor.clock_:
+            every = _duration(rows * inputs.interval / 1e6)
+        recurring.setdefault((asset, every), []).append(monitor.detector.sensors_[sensor])
+    for (asset, every), sensors in list(recurring.items())[:_SHOWN_PERIODS]:
+        say(f"Recurs      {listed(sensors)}{f' of {asset}' if asset else ''}, every {every}")
+
+
+def describe_findings(findings: Findings) -> None:
     scores, fleet = findings.scores, findings.fleet
     say(f"Rows        {len(scores):,}, of which {scores['alarm'].sum():,} alarm")
     say(f"Events      {len(findings.events):,}")
-    say(f"Threshold   {_rule(findings.threshold, budget)}")
+    say(f"Threshold   {findings.threshold:.4g}, for {findings.promise}")
     for note in findings.notes:
         say(f"Note        {note}")
     say()
     say_table(
         ["asset", "status", "health", "since", "events", "sensors"],
         [
-            (a.asset or "-", a.status, f"{a.health:.0f}", _when(a.since), str(a.events), a.sensors)
+            (a.asset or "-", a.status, _whole(a.health), _when(a.since), str(a.events), a.sensors)
             for a in fleet.head(_SHOWN_ASSETS).itertuples()
         ],
     )
     if len(rest := fleet["status"][_SHOWN_ASSETS:]):
-        say(f"  and {len(rest):,} more, of which {(rest == 'alarm').sum():,} in alarm")
+        counts = ", ".join(
+            f"{count:,} {status}" for status, count in rest.value_counts(sort=False).items()
+        )
+        say(f"  and {len(rest):,} more: {counts}")
 
 
-def _rule(threshold: float, budget: float) -> str:
-    return f"{threshold:.4g}, for a false-alarm budget of {_percent(budget)} of healthy rows"
+def _duration(seconds: float) -> str:
+    units = {"days": 86400, "hours": 3600, "minutes": 60}
+    unit = next((unit for unit, size in units.items() if seconds >= 2 * size), "seconds")
+    return f"{seconds / units.get(unit, 1):.3g} {unit}"
+
+
+def _whole(health: float) -> str:
+    return "" if pd.isna(health) else f"{health:.0f}"
 
 
 def _percent(share: float) -> str:
@@ -85,5 +117,5 @@ def _when(time: Any) -> str:
     if pd.isna(time):
         return ""
     if isinstance(time, pd.Timestamp):
-        return time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00") + " UTC" * bool(time.tz)
+        return time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00") + (" UTC" if time.tz else "")
     return str(time)

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from wearsift.detectors.parameters import Count, Natural, Share, Trial, check_parameters
 from wearsift.errors import Diverged, InputError
 from wearsift.preprocessing import columns
-from wearsift.preprocessing.fleet import Fleet, State
+from wearsift.preprocessing.fleet import Fleet, State, chunks
 from wearsift.preprocessing.scaling import thinned
 from wearsift.preprocessing.steps import Steps
 from wearsift.storage import Stored
@@ -40,6 +40,8 @@ class Assessment:
 
     scores: np.ndarray
     contributions: np.ndarray  # rows x `sensors_`, never negative; the largest is most to blame
+    readings: np.ndarray  # of the sensor that is most to blame in each row
+    expected: np.ndarray  # and what it would read if all were well, in its own units
     state: State  # pass it to the next call
     warming_up: np.ndarray  # True where the asset's history was still too short to settle on
 
@@ -60,7 +62,10 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     takes_images: ClassVar[bool] = False  # otherwise images are flattened
     takes_gaps: ClassVar[bool] = False  # missing cells reach it as NaN, not as medians
     skips_glitches: ClassVar[bool] = False  # its steps learn nothing from absurd readings
+    takes_rounding: ClassVar[bool] = False  # no training amplifies it, so scaling may be quick
+    takes_lags: ClassVar[bool] = False  # in a series, its steps let sensors lag the conditions
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
+    peak_spread: ClassVar[float | None] = None  # of its healthy peaks, at least, if it knows
     per_row: ClassVar[tuple[str, ...]] = ("train_scores_",)  # learned, but not needed to score
 
     conditions: list[str | int] | tuple[str | int, ...] | None = None  # columns, by name or number
@@ -78,19 +83,28 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         """Score prepared rows; higher is more anomalous."""
         raise NotImplementedError
 
-    def _contributions(self, X: np.ndarray) -> np.ndarray:
-        """Blame per sensor. By default, the squared gap to the nearest row judged normal."""
-        return np.square(X - self.examples_[self._nearest_examples(X)])
+    def _normal(self, X: np.ndarray) -> np.ndarray:
+        """The rows as they would be if all were well: by default, the nearest judged normal."""
+        return self.examples_[nearest(X, self.examples_)]
+
+    def _scores(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
+        """`_score`, for a method with its own memory of each asset."""
+        return self._score(X)
 
     def _assess(
-        self, X: np.ndarray, fleet: Fleet | None, explain: bool
-    ) -> tuple[np.ndarray, np.ndarray | None]:
-        """Scores and, if asked, contributions. For a method with its own memory of each asset."""
-        return self._score(X), self._contributions(X) if explain else None
+        self, X: np.ndarray, fleet: Fleet | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Scores, each sensor's blame, and `_normal`. By default, blame is the squared gap."""
+        normal = self._normal(X)
+        return self._scores(X, fleet), np.square(X - normal), normal
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         """Suggest parameters for data of `width` columns."""
         return {}
+
+    def accepted_steps(self, memories: dict[str, np.ndarray]) -> np.ndarray:
+        """From one asset's state: by sensor, any lasting change that now counts as normal."""
+        return np.zeros(0)
 
     def summary(self) -> dict[str, Any]:
         """Facts about the finished fit that a study records, as plain JSON values."""
@@ -102,19 +116,28 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         y: ArrayLike | None = None,
         *,
         assets: ArrayLike | None = None,
+        times: ArrayLike | None = None,
         validation: ArrayLike | None = None,
     ) -> Self:
         """Learn from rows that may hold unlabelled faults.
 
-        `assets` gives each row's asset, and declares rows to be in time order within it. `y` marks
-        known faults with 1. `validation` holds unlabelled rows for methods that stop early.
+        `assets` gives each row's asset, and declares rows to be in time order within it. With
+        `times`, averages follow the clock instead of counting rows. `y` marks known faults with 1.
+        `validation` holds unlabelled rows for methods that stop early.
         """
         check_parameters(self)
         rows = self._validated(X, reset=True)
-        fleet = Fleet.of(assets, len(rows))
+        fleet = Fleet.of(assets, len(rows), times=times)
+        if fleet is not None:
+            fleet.interval = fleet.usual_interval()
         faults = np.zeros(len(rows), bool)
         if self.informed and y is not None:
-            faults = columns.one_per_row("y", y, len(rows)) == 1
+            labels = columns.one_per_row("y", y, len(rows))
+            if (labels == -1).any() and np.isin(labels, (-1, 1)).all():
+                raise InputError(
+                    "y is -1 and 1, which may mean either: mark faults 1 and the rest 0"
+                )
+            faults = labels == 1
         training = Training(
             X=self._fit_steps(rows, fleet),
             assets=None if fleet is None else fleet.numbers,
@@ -132,29 +155,49 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             some = thinned(np.arange(len(plain)), _EXAMPLES)
             normal = some[np.argsort(scores[some])[: len(some) * 3 // 4 + 1]]
             self.examples_ = np.nan_to_num(plain[normal])
+        self._ended = fleet and fleet.ended()
         return self
 
-    def anomaly_score(self, X: ArrayLike, *, assets: ArrayLike | None = None) -> np.ndarray:
-        """One score per row; higher is more anomalous. Without `assets`, each row stands alone."""
+    def fitted_state(self) -> State:
+        """The state after the fitted rows, for `assess` to carry on from. It is not saved."""
+        return self._ended.state() if self._ended else {}
+
+    def anomaly_score(
+        self, X: ArrayLike, *, assets: ArrayLike | None = None, times: ArrayLike | None = None
+    ) -> np.ndarray:
+        """A score per row; higher is more anomalous. With no assets or times, rows stand alone."""
         check_is_fitted(self, "offset_")
         rows = self._validated(X)
-        fleet = Fleet.of(assets, len(rows))
-        return self._finite(self._assess(self._prepared(rows, fleet), fleet, explain=False)[0])
+        fleet = self._fleet(len(rows), assets, times, None)
+        return self._finite(self._scores(self._prepared(rows, fleet), fleet))
 
     def assess(
-        self, X: ArrayLike, *, assets: ArrayLike | None = None, state: State | None = None
+        self,
+        X: ArrayLike,
+        *,
+        assets: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        state: State | None = None,
     ) -> Assessment:
         """Score and explain rows. With `state` handed on, pieces of a series score as the whole."""
         check_is_fitted(self, "offset_")
         if self.steps_ is None:
             raise InputError("images have no sensors to assess; use anomaly_score")
         rows = self._validated(X)
-        fleet = Fleet.of(assets, len(rows), state)
-        scores, contributions = self._assess(self._prepared(rows, fleet), fleet, explain=True)
-        assert contributions is not None
+        fleet = self._fleet(len(rows), assets, times, state)
+        parts = []
+        for chunk, part in chunks(len(rows), fleet):
+            prepared = self.steps_.prepared(rows[chunk], part)
+            scores, blame, normal = self._assess(prepared.X, part)
+            first = blame.argmax(axis=1)
+            normal = normal[np.arange(len(first)), first]
+            parts.append(
+                (scores, blame, *self.steps_.expected(rows[chunk], prepared, first, normal))
+            )
+        scores, blame, readings, expected = map(np.concatenate, zip(*parts, strict=True))
         warming_up = np.zeros(len(rows), bool) if fleet is None else self.steps_.warming_up(fleet)
         state = dict(state or {}) if fleet is None else fleet.state()
-        return Assessment(self._finite(scores), contributions, state, warming_up)
+        return Assessment(self._finite(scores), blame, readings, expected, state, warming_up)
 
     def for_scoring(self) -> Self:
         """A shallow copy without the figures that grow with the training rows."""
@@ -217,17 +260,21 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                 span=self.smoothing,
                 keep_gaps=self.takes_gaps,
                 skip_glitches=self.skips_glitches,
+                lagged=self.takes_lags,
+                quick=self.takes_rounding,
             )
         return rows
 
+    def _fleet(
+        self, rows: int, assets: ArrayLike | None, times: ArrayLike | None, state: State | None
+    ) -> Fleet | None:
+        fleet = Fleet.of(assets, rows, state, times)
+        if fleet is not None and self.steps_ is not None:
+            fleet.interval = self.steps_.interval
+        return fleet
+
     def _prepared(self, rows: np.ndarray, fleet: Fleet | None = None) -> np.ndarray:
         return rows if self.steps_ is None else self.steps_.apply(rows, fleet)
-
-    def _nearest_examples(self, X: np.ndarray) -> np.ndarray:
-        half_lengths = np.square(self.examples_).sum(axis=1) / 2
-        blocks = (X[start : start + 1024] for start in range(0, len(X), 1024))
-        nearest = [(rows @ self.examples_.T - half_lengths).argmax(axis=1) for rows in blocks]
-        return np.concatenate(nearest)
 
     def _finite(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():
@@ -238,6 +285,11 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+def nearest(X: np.ndarray, examples: np.ndarray) -> np.ndarray:
+    """For each row, the number of the example that is nearest to it."""
+    return (X @ examples.T - np.square(examples).sum(axis=1) / 2).argmax(axis=1)
 
 
 def _is_ready(X: Any) -> bool:

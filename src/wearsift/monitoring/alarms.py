@@ -1,14 +1,17 @@
 """Scores to alarms and events. All rows here are sorted by asset, then by time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import minimum_filter1d
 
 from wearsift.kernels.jit import compiled
+from wearsift.preprocessing.fleet import GAP
 from wearsift.storage import Stored
 
 NAMED_SENSORS = 3
+HOLD = 256  # rows
 _WORTH_NAMING = 0.25  # of the first sensor's contribution
 
 
@@ -22,29 +25,74 @@ class Event(Stored):
     peak: float
     peak_time: float
     blame: list[float]  # each sensor's share of each alarm row, summed
-    last_row: int  # counted over all the asset's rows so far
+    sensor: int  # that is most to blame in the peak row; -1 if that is not known
+    reading: float
+    expected: float
 
     def followed_by(self, later: "Event") -> "Event":
         worst = later if later.peak > self.peak else self
         blame = [a + b for a, b in zip(self.blame, later.blame, strict=True)]
         rows = self.rows + later.rows
-        return Event(
-            self.start, later.end, rows, worst.peak, worst.peak_time, blame, later.last_row
-        )
+        return replace(worst, start=self.start, end=later.end, rows=rows, blame=blame)
 
 
-def run_lengths(above: np.ndarray, starts: np.ndarray, carried: np.ndarray) -> np.ndarray:
-    """How many rows in a row have been above, up to each.
+@compiled
+def ringing(
+    scores: np.ndarray,
+    owners: np.ndarray,
+    elapsed: np.ndarray,
+    stopped: np.ndarray,
+    live: np.ndarray,
+    blame: np.ndarray,
+    sensors: np.ndarray,
+    rule: tuple[float, float, float, bool, int],
+    counters: np.ndarray,
+    needed: np.ndarray,
+) -> np.ndarray:
+    """For each row: 0, 1 if it alarms, or 2 if that begins an event.
 
-    Assets begin at `starts`, each with a run of `carried` rows behind it.
+    An alarm opens once the score has stayed above the threshold. It ends below the release level,
+    or after `HOLD` rows between the two, but not on a stopped or blank row. Its event ends after a
+    pause, in which only those rows count whose conditions, blamed sensors and most other columns
+    still report.
+
+    `counters` and `needed` hold the assets' state, and are brought up to date.
     """
-    rows = np.arange(len(above))
-    breaks = ~above
-    breaks[starts] = True
-    lengths = np.zeros(len(above), np.int64)
-    lengths[starts] = np.where(above[starts], carried + 1, 0)
-    last_break = np.maximum.accumulate(np.where(breaks, rows, 0))
-    return lengths[last_break] + rows - last_break
+    threshold, release, persistence, timed, pause = rule
+    flags = np.zeros(len(scores), np.int8)
+    for i, asset in enumerate(owners):
+        run, hold, left, reporting = counters[asset]
+        evidence = scored = not (stopped[i] or np.isnan(scores[i]))
+        if evidence and left:
+            evidence = 2 * live[i].sum() >= reporting and not (needed[asset] & ~live[i]).any()
+        if scores[i] > threshold:
+            run = run + (elapsed[i] if timed else 1) if run and elapsed[i] <= GAP else 1
+        elif not np.isnan(scores[i]):
+            run = 0
+        if run >= persistence - 1e-6 and scores[i] > threshold:
+            hold = HOLD
+            if not left:
+                reporting, needed[asset] = live[i].sum(), live[i]
+                needed[asset][sensors] = False
+            least = _WORTH_NAMING * blame[i].max()
+            for j, column in enumerate(sensors):
+                needed[asset, column] |= live[i, column] and blame[i, j] > least
+        elif scored or not pause:
+            hold = max(hold - 1, 0) if scores[i] > release else 0
+        if hold:
+            flags[i], left = 1 if left else 2, pause
+        elif evidence:
+            left = max(left - 1, 0)
+        counters[asset] = run, hold, left, reporting
+    return flags
+
+
+def sustained(scores: np.ndarray, starts: np.ndarray, rows: int) -> np.ndarray:
+    """The lowest score of the last `rows` rows, within each asset."""
+    lowest = minimum_filter1d(scores, rows, origin=(rows - 1) // 2, mode="nearest")
+    sizes = np.diff(starts, append=len(scores))
+    young = np.arange(len(scores)) - np.repeat(starts, sizes) < rows - 1
+    return np.where(young, np.repeat(np.minimum.reduceat(scores, starts), sizes), lowest)
 
 
 def group_alarms(rows: np.ndarray, owners: np.ndarray, pause: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """From the scores of a history with faults in it, to the threshold for a false-alarm budget."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import expm1, isfinite
 from statistics import NormalDist
 
@@ -13,6 +13,7 @@ _z = NormalDist().inv_cdf
 _CLIP = 3.0  # rows further out than this many deviations are not judged normal
 _FLANK = 0.15  # the curve goes through this quantile, the median, and the mirror quantile
 _ROWS_PER_FREEDOM = 20  # neighbouring scores are alike, and quantiles use rows less well than means
+_SHARES = np.logspace(-6, -1, 21)
 _MOST_SKEW = 0.3  # more is taken for faults that are too mild to clip
 
 
@@ -25,6 +26,7 @@ class Calibration(Stored):
     skew: float
     rows: int  # that it was fitted to
     highest: float  # of the history's scores, faulty ones included
+    tail: tuple[float, ...] = ()  # the scores that each of `_SHARES` of healthy rows exceeded
 
     @classmethod
     def fit(cls, scores: np.ndarray, contamination: float | None = None) -> "Calibration":
@@ -40,6 +42,10 @@ class Calibration(Stored):
             skew, spread = 0.0, float(normal.std())
         return cls(centre, max(spread, 1e-6 * abs(centre), 1e-12), skew, len(normal), highest)
 
+    def with_tail(self, healthy: np.ndarray) -> "Calibration":
+        """Where it is known which rows are healthy, their own tail counts if it is the longer."""
+        return replace(self, tail=tuple(np.quantile(healthy, 1 - _SHARES).tolist()))
+
     def threshold(self, budget: float) -> float:
         """The score that this share of healthy rows exceeds."""
         require_budget(budget)
@@ -47,6 +53,8 @@ class Calibration(Stored):
         z, freedom = -_z(budget), max(3, self.rows / _ROWS_PER_FREEDOM)
         z *= 1 + (z * z + 1) / (4 * freedom)
         threshold = self.centre + self.spread * _stretched(z, self.skew)
+        if self.tail and budget <= _SHARES[-1]:
+            threshold = max(threshold, float(np.interp(np.log(budget), np.log(_SHARES), self.tail)))
         # Some methods' scores have a ceiling, which the curve knows nothing of. In a long history
         # the highest score is itself well within the budget.
         enough = self.rows * budget >= 5 and self.highest > self.centre

@@ -1,28 +1,40 @@
 """A run's results as the three frames that users get: rows, events and the fleet."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from wearsift.monitoring.alarms import named
-from wearsift.monitoring.calibration import Calibration
 from wearsift.monitoring.rows import as_times
+from wearsift.monitoring.rule import AlarmRule
 from wearsift.monitoring.scoring import Run
-from wearsift.monitoring.state import FleetState
+from wearsift.monitoring.state import AssetState, FleetState
+from wearsift.monitoring.status import STATUSES, agreeing, silent, status
 
-ROW_COLUMNS = ("score", "alarm", "health", "sensor_1", "sensor_2", "sensor_3", "note")
-_NOTES = ["", "new asset", "warming up", "no data", "seen before"]  # a later one outranks
-_STATUSES = ["alarm", "recovered", "ok"]
+ROW_COLUMNS = (
+    "score",
+    "alarm",
+    "health",
+    "sensor_1",
+    "sensor_2",
+    "sensor_3",
+    "note",
+    "reading",
+    "expected",
+)
+_NOTES = ["", "new asset", "warming up", "late", "stopped", "no data", "seen before"]
 
 
 @dataclass
 class Findings:
     scores: pd.DataFrame  # a row per input row: its asset and time columns, then `ROW_COLUMNS`
-    events: pd.DataFrame  # asset, start, end, rows, peak, peak_time, sensors, ongoing
+    events: pd.DataFrame
     fleet: pd.DataFrame  # a row per asset, the worst first
     threshold: float
+    promise: str  # the budget that the threshold is for, in words
     state: FleetState  # hand it to the next run
     notes: list[str]  # what else the user should be told
     roles: list[str]  # "asset" and "time", as far as the first columns of `scores` are those
@@ -35,17 +47,41 @@ class Findings:
         return curves.astype({"asset": "category"})
 
 
-def row_frame(run: Run, sensors: list[str], known: list[str], health: np.ndarray) -> pd.DataFrame:
-    rows = run.rows
-    new_asset = ~np.isin(rows.names, known)[rows.owners]
-    note = np.select([run.no_data, run.warming_up, new_asset], [3, 2, 1]).astype(np.int8)
-    leading = rows.in_table_order(run.leading, -1) + 1
+def row_frame(
+    run: Run,
+    late: Run,
+    sensors: list[str],
+    known: list[str],
+    health: Callable[[np.ndarray], np.ndarray],
+) -> pd.DataFrame:
+    """A row that has no score stays, with the reason as its note."""
+    rows, order = run.rows, np.r_[run.rows.order, late.rows.order]
+    rows = replace(rows, order=order, owners=np.r_[rows.owners, late.rows.owners])
+
+    def both(name: str) -> np.ndarray:
+        own = getattr(run, name)
+        return np.concatenate([own, getattr(late, name)]) if len(late.rows) else own
+
+    scores, alarm = both("scores"), both("alarm")
+    causes = {
+        "stopped": both("stopped"),
+        "no data": np.isnan(scores),
+        "late": np.arange(len(order)) >= len(run.rows),
+        "warming up": both("warming_up"),
+        "new asset": ~np.isin(rows.names, known)[rows.owners],
+    }
+    note = np.select(list(causes.values()), list(map(_NOTES.index, causes))).astype(np.int8)
+    note, reasons = rows.in_table_order(note, _NOTES.index("seen before")), rows.table.reasons
+    note = np.where(reasons.codes > 0, reasons.codes + len(_NOTES) - 1, note)
+    leading, healths = rows.in_table_order(both("leading"), -1) + 1, health(scores)
     columns = [
-        rows.in_table_order(run.scores, np.nan),
-        rows.in_table_order(run.alarm.astype(np.int8), 0),
-        rows.in_table_order(health.round(1), np.nan),
+        rows.in_table_order(scores, np.nan),
+        rows.in_table_order(alarm.astype(np.int8), 0),
+        rows.in_table_order(np.where(alarm, np.minimum(healths, 49), healths).round(1), np.nan),
         *(pd.Categorical.from_codes(numbers, ["", *sensors]) for numbers in leading.T),
-        pd.Categorical.from_codes(rows.in_table_order(note, _NOTES.index("seen before")), _NOTES),
+        pd.Categorical.from_codes(note, [*_NOTES, *reasons.categories[1:]]),
+        rows.in_table_order(both("readings"), np.nan),
+        rows.in_table_order(both("expected"), np.nan),
     ]
     return pd.DataFrame(dict(zip(ROW_COLUMNS, columns, strict=True)), copy=False)
 
@@ -53,6 +89,8 @@ def row_frame(run: Run, sensors: list[str], known: list[str], health: np.ndarray
 def event_frame(run: Run, sensors: list[str]) -> pd.DataFrame:
     events, clock = [event for _, event in run.events], run.rows.clock
     ongoing = [run.state.assets[name].event is event for name, event in run.events]
+    old = {(name, state.event.start) for name, state in run.before.assets.items() if state.event}
+    new = [(name, event.start) not in old for name, event in run.events]
     return pd.DataFrame(
         {
             "asset": pd.Series([name for name, _ in run.events], dtype="str"),
@@ -63,21 +101,36 @@ def event_frame(run: Run, sensors: list[str]) -> pd.DataFrame:
             "peak_time": as_times([event.peak_time for event in events], clock),
             "sensors": pd.Series([named(event.blame, sensors) for event in events], dtype="str"),
             "ongoing": np.array(ongoing, np.int8),
+            "new": np.array(new, np.int8),
+            "peak_sensor": pd.Series(
+                [[*sensors, ""][event.sensor] for event in events], dtype="str"
+            ),
+            "reading": np.array([event.reading for event in events], float),
+            "expected": np.array([event.expected for event in events], float),
         }
     )
 
 
 def fleet_frame(
-    run: Run, sensors: list[str], calibration: Calibration, threshold: float
+    run: Run,
+    sensors: list[str],
+    known: list[str],
+    health: Callable[[np.ndarray], np.ndarray],
+    rule: AlarmRule,
+    interval: float | None,
 ) -> pd.DataFrame:
-    """Assets in alarm, then those that alarmed earlier in these rows; each by its latest score."""
-    rows, states = run.rows, run.state.assets
+    """Every asset that was fitted or scored, by its status and then by its latest score."""
+    rows, table = run.rows, run.rows.table
+    states = {name: AssetState() for name in known} | run.state.assets
     events = Counter(name for name, _ in run.events)
     causes = dict(run.events)
     causes |= {name: state.event for name, state in states.items() if state.event}
-    status = [0 if state.event else 1 if events[name] else 2 for name, state in states.items()]
+    present = {""} if table.assets is None else set(table.assets[table.order].unique())
+    present -= silent(states, interval if "dates" in rows.clock else None)
+    statuses = np.array(
+        [status(states[name], rule, name in present, name in events) for name in states]
+    )
     scores = np.array([state.score for state in states.values()])
-
     since = [state.event.start if state.event else None for state in states.values()]
 
     def per_asset(owners: np.ndarray) -> np.ndarray:
@@ -87,8 +140,8 @@ def fleet_frame(
     fleet = pd.DataFrame(
         {
             "asset": list(states),
-            "status": np.array(_STATUSES)[status],
-            "health": calibration.health(scores, threshold).round(1),
+            "status": statuses,
+            "health": agreeing(health(scores), statuses),
             "score": scores,
             "since": as_times(since, rows.clock),
             "sensors": [named(causes[n].blame, sensors) if n in causes else "" for n in states],
@@ -98,4 +151,5 @@ def fleet_frame(
             "last_time": as_times([state.time for state in states.values()], rows.clock),
         }
     )
-    return fleet.iloc[np.lexsort((-scores, np.array(status)))].reset_index(drop=True)
+    ranks = np.array([STATUSES.index(each) for each in statuses])
+    return fleet.iloc[np.lexsort((-scores, ranks))].reset_index(drop=True)

@@ -7,15 +7,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from wearsift.detectors.base import Detector
-from wearsift.monitoring.alarms import group_alarms, named, run_lengths, shares
-from wearsift.monitoring.calibration import Calibration
+from wearsift.monitoring.alarms import group_alarms, named, shares, sustained
 from wearsift.monitoring.rows import Rows, as_times
+from wearsift.preprocessing.scaling import thinned
 from wearsift.tables import Table
 
 _WORN = 0.9  # the quantile of an asset's first third that the median of its last must pass
 _FEWEST_FOR_WEAR = 60  # rows of an asset
-_EDGE = 0.01  # a period spans the rows that score like this share of healthy rows, or worse
-_CHANCE = 0.01  # of a suspect period in a whole healthy history
 _LEAD_IN, _EXPLAINED = 20, 50  # rows before a period's peak: to settle on, and to name sensors by
 
 
@@ -25,6 +23,7 @@ class History:
     scores: np.ndarray  # out of sample, in input order
     suspect: np.ndarray  # True for the rows of the periods, in input order
     periods: pd.DataFrame  # asset, start, end, rows, peak, sensors
+    stopped: np.ndarray  # True for the rows of a machine that was not running, in input order
 
     @property
     def faulty_share(self) -> float:
@@ -37,7 +36,7 @@ def out_of_sample(
     """Score each third of every asset's rows with a model that was fitted on the rest."""
     # The turn by asset spreads assets of one or two rows over the folds too.
     folds = (_thirds(rows) + rows.owners) % 3
-    final = detector.anomaly_score(X, assets=rows.assets)
+    final = detector.anomaly_score(X, assets=rows.assets, times=rows.stamps)
     scores = np.empty(len(rows))
     for fold in range(3):
         held = folds == fold
@@ -45,8 +44,10 @@ def out_of_sample(
             ~held if labels is None else ~held | (labels == 1)
         )  # known faults are too few to spare
         known = None if labels is None else labels[rest]
-        model = clone(detector).fit(X[rest], known, assets=rows[rest].assets)
-        found = model.anomaly_score(X, assets=rows.assets)
+        model = clone(detector).fit(
+            X[rest], known, assets=rows[rest].assets, times=rows[rest].stamps
+        )
+        found = model.anomaly_score(X, assets=rows.assets, times=rows.stamps)
         # Each fit has its own scale. The rows that both models have seen tell how they compare.
         (low, mid, high), (final_low, final_mid, final_high) = (
             np.quantile(each[rest], [0.25, 0.5, 0.75]) for each in (found, final)
@@ -54,6 +55,37 @@ def out_of_sample(
         stretch = (final_high - final_low) / (high - low) if high > low else 1
         scores[held] = final_mid + stretch * (found[held] - mid)
     return scores
+
+
+def ceiling(detector: Detector, X: pd.DataFrame) -> float:
+    """What the method scores for absurd readings. Some methods' scores level off."""
+    probes = thinned(X.to_numpy(), 32).copy()
+    sensors = X.columns.get_indexer(detector.sensors_)
+    signs = np.random.default_rng(0).choice([-1e6, 1e6], (len(probes), len(sensors)))
+    probes[:, sensors] = signs * (
+        np.abs(np.nan_to_num(probes[:, sensors])).max(axis=0).clip(1, 1e30)
+    )
+    return float(detector.anomaly_score(pd.DataFrame(probes, columns=X.columns)).max())
+
+
+def unlike_the_fleet(detector: Detector) -> dict[str, list[str]]:
+    """The assets whose level of some sensors lay far from that of all their sisters throughout."""
+    steps = detector.steps_
+    if steps is None or steps.baselines is None or len(steps.baselines.levels) < 3:
+        return {}
+    levels = steps.baselines.levels
+    found: dict[str, list[str]] = {}
+    for sensor, column, noise in zip(
+        detector.sensors_, levels.T, steps.scaling.spread, strict=True
+    ):
+        order = np.argsort(column)
+        for odd, nearest, farthest in (order[[0, 1, -1]], order[[-1, -2, 0]]):
+            # Two sisters may agree by chance, where many would not.
+            reach = (2 + 12 / (len(column) - 1)) * abs(column[nearest] - column[farthest])
+            name = steps.baselines.names[odd]
+            if name is not None and abs(column[odd] - column[nearest]) > max(reach, 5 * noise):
+                found.setdefault(name, []).append(sensor)
+    return found
 
 
 def before_wear(rows: Rows, scores: np.ndarray) -> np.ndarray:
@@ -73,28 +105,35 @@ def before_wear(rows: Rows, scores: np.ndarray) -> np.ndarray:
 
 def _thirds(rows: Rows) -> np.ndarray:
     """Which third of its asset's rows each row is in, from 0."""
-    starts = rows.starts
-    sizes = np.diff(starts, append=len(rows))
-    return (np.arange(len(rows)) - np.repeat(starts, sizes)) * 3 // np.repeat(sizes, sizes)
+    ages, lives = _ages(rows)
+    return ages * 3 // lives
+
+
+def _ages(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, how many of its asset's came before it, and how many there are."""
+    sizes = np.diff(rows.starts, append=len(rows))
+    return np.arange(len(rows)) - np.repeat(rows.starts, sizes), np.repeat(sizes, sizes)
+
+
+def periods_above(
+    rows: Rows, scores: np.ndarray, levels: tuple[float, float], persistence: int, pause: int
+) -> list[tuple[int, int]]:
+    """Stretches that stay above the first level at some point, and above the second throughout."""
+    lasting = sustained(scores, rows.starts, persistence)
+    lasting[_ages(rows)[0] < persistence - 1] = -np.inf
+    certain, raised = lasting > levels[0], np.flatnonzero(lasting > min(levels))
+    groups = np.split(raised, group_alarms(raised, rows.owners, pause))[1:]
+    return [(g[0] - persistence + 1, g[-1] + 1) for g in groups if certain[g].any()]
 
 
 def review(
     rows: Rows,
     X: pd.DataFrame,
     scores: np.ndarray,
-    calibration: Calibration,
+    spans: list[tuple[int, int]],
     detector: Detector,
-    persistence: int,
-    pause: int,
+    stopped: np.ndarray,
 ) -> History:
-    """A period is suspect if it stays higher than healthy rows would get in all that history."""
-    nothing = np.zeros(len(rows.starts), int)
-    certain = scores > calibration.threshold(_CHANCE / len(rows))
-    certain = run_lengths(certain, rows.starts, nothing) >= persistence
-    runs = run_lengths(scores > calibration.threshold(_EDGE), rows.starts, nothing)
-    raised = np.flatnonzero(runs >= persistence)
-    groups = np.split(raised, group_alarms(raised, rows.owners, pause))[1:]
-    spans = [(g[0] - persistence + 1, g[-1] + 1) for g in groups if certain[g].any()]
     first, stop = np.array(spans, int).reshape(-1, 2).T
     peaks = np.array([start + scores[start:end].argmax() for start, end in spans], int)
     suspect = np.zeros(len(rows), bool)
@@ -111,7 +150,13 @@ def review(
         }
     )
     in_order = rows.in_table_order
-    return History(rows.table, in_order(scores, np.nan), in_order(suspect, False), periods)
+    return History(
+        rows.table,
+        in_order(scores, np.nan),
+        in_order(suspect, False),
+        periods,
+        in_order(stopped, False),
+    )
 
 
 def _causes(
@@ -125,7 +170,9 @@ def _causes(
     for start, peak in zip(first, peaks, strict=True):
         needed[max(0, start - _LEAD_IN * rows.is_series) : peak + 1] = True
     chosen, place = rows[needed], np.cumsum(needed) - 1
-    blame = shares(detector.assess(X[needed], assets=chosen.assets).contributions)
+    blame = shares(
+        detector.assess(X[needed], assets=chosen.assets, times=chosen.stamps).contributions
+    )
     sensors = detector.sensors_
     return [
         named(blame[start : peak + 1].sum(axis=0), sensors)

@@ -3,49 +3,65 @@
 import hashlib
 import os
 from collections.abc import Collection
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
+from math import ceil
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from wearsift import names
 from wearsift.detectors.base import Detector
 from wearsift.detectors.sift.detector import Sift
 from wearsift.errors import InputError, require_known
-from wearsift.monitoring import findings
-from wearsift.monitoring.calibration import Calibration, require_budget
-from wearsift.monitoring.defaults import BUDGET, PERSISTENCE
+from wearsift.monitoring import findings, notes, seen
+from wearsift.monitoring.calibration import Calibration
+from wearsift.monitoring.defaults import BUDGET, FALSE_ALARMS, PERSISTENCE
 from wearsift.monitoring.findings import Findings
-from wearsift.monitoring.history import History, before_wear, out_of_sample, review
+from wearsift.monitoring.history import (
+    History,
+    out_of_sample,
+    review,
+    unlike_the_fleet,
+)
+from wearsift.monitoring.intake.inputs import RUNNING, Inputs
+from wearsift.monitoring.intake.stops import Running
 from wearsift.monitoring.rows import Rows
-from wearsift.monitoring.scoring import AlarmRule, score_rows
-from wearsift.monitoring.state import FleetState
+from wearsift.monitoring.rule import AlarmRule, Persistence, in_rows, parsed, require_settings
+from wearsift.monitoring.scoring import Scorer
+from wearsift.monitoring.state import FleetState, HistoryEnd
+from wearsift.monitoring.thresholds import FEWEST_ROWS, calibrated
 from wearsift.storage import Stored, archive
 from wearsift.tables import Source, TableOptions, read_table
 from wearsift.tables.options import column_key, option
 
-FEWEST_ROWS = 20
 _PAUSE = 10  # rows
 # What a table means carries over from the history; how one file was saved does not.
-_CARRIED = ["asset", "time", "conditions", "timezone", "decimal", "duplicates", "drop_incomplete"]
+_CARRIED = ["asset", "time", "conditions", "timezone", "duplicates", "drop_incomplete"]
 
 
 class Monitor(Stored):
     """A detector, the columns that it reads, and the scores to expect of healthy rows.
 
     `method` is a name or a detector; by default sift, or sift-informed if there is a `label`.
-    `budget` is the share of healthy rows that may alarm, and `persistence` the rows in a row that
-    must be above the threshold. `contamination` is the faulty share of the history, if known.
-    The other keywords are `TableOptions`.
+    `false_alarms` is the most that a machine may have in a month. In its place, `budget` is the
+    share of healthy rows that may be above the threshold. `persistence` is for how many rows, or
+    how long, a score must stay above it. `running` says when a machine is, such as "current > 5".
+    `contamination` is the faulty share of the history, if known. The rest are `TableOptions`.
     """
+
+    calibration_: Calibration
 
     def __init__(
         self,
         method: str | Detector | None = None,
         *,
-        budget: float = BUDGET,
-        persistence: int = PERSISTENCE,
+        false_alarms: float | None = None,
+        budget: float | None = None,
+        persistence: Persistence = PERSISTENCE,
+        running: str | None = None,
         contamination: float | None = None,
         **table_options: Any,
     ) -> None:
@@ -55,10 +71,20 @@ class Monitor(Stored):
         if method is None:
             method = default_method(self.options.label)
         self.detector = names.detector(method) if isinstance(method, str) else clone(method)
-        self.budget, self.persistence, self.contamination = budget, persistence, contamination
-        _require_rule(budget, persistence)
+        if own := self.detector.conditions:
+            if not all(isinstance(name, str) for name in own):
+                raise InputError("a monitor needs its detector's conditions by name, not by number")
+            named = {column_key(name): name for name in (*own, *self.options.conditions)}
+            self.options = replace(self.options, conditions=list(named.values()))
+        require_settings(false_alarms, budget, persistence)
+        if running is not None:
+            Running.parse(running)
         if contamination is not None and not 0 <= contamination < 1:
             raise InputError(f"contamination {contamination} must be a share from 0 to below 1")
+        self.false_alarms, self.budget, self.running = false_alarms, budget, running
+        lasting = parsed(persistence)
+        self.persistence = lasting if isinstance(lasting, int) else str(lasting)
+        self.contamination = contamination
 
     def fit(self, history: Source) -> Self:
         """Learn from rows that may hold unlabelled faults. `history_` then tells what was found."""
@@ -72,29 +98,41 @@ class Monitor(Stored):
                 f"one has {unmarked.sum()}"
             )
         # Sorted, so that neither the order of the columns nor that of the rows changes the model.
-        X = rows.readings(sorted(table.sensors, key=column_key))
-        table.sensors = table.sensors[:0].copy()  # X is enough, and the memory is needed
-        self.detector.set_params(conditions=sorted(table.conditions, key=column_key) or None)
-        self.detector.fit(X, labels, assets=rows.assets)
+        columns, conditions = (
+            sorted(each, key=column_key) for each in (table.sensors, table.conditions)
+        )
+        self.inputs_, self.clock_ = Inputs.fit(rows, columns, conditions, self.running), rows.clock
+        batch = self.inputs_.batch(rows, {})
+        table.sensors = table.sensors[:0].copy()  # the batch is enough, and the memory is needed
+        X, conditions = batch.X, conditions + ([RUNNING] if self.inputs_.running else [])
+        self.detector.set_params(conditions=conditions or None)
+        self.detector.fit(X, labels, assets=rows.assets, times=rows.stamps)
         scores = self.detector.train_scores_
         if not isinstance(self.detector, Sift):  # whose own scores are out of sample already
             scores = out_of_sample(self.detector, rows, X, labels)
         if scores.min() == scores.max():
             raise InputError("every row of the history scores alike: the sensors must vary in it")
-        young = before_wear(rows, scores) & unmarked
-        if FEWEST_ROWS <= young.sum() < unmarked.sum():
-            table.notes.append(
-                "most assets get worse with age, so the threshold rests on the first third of each"
-            )
-            self.calibration_ = Calibration.fit(scores[young])
-        else:
-            self.calibration_ = Calibration.fit(scores[unmarked], self.contamination)
-        self.assets_, self.date_order_ = rows.names, table.date_order or self.options.date_order
-        self.fingerprint_ = hashlib.sha256(scores.tobytes()).hexdigest()[:16]
-        rule = self._rule(rows, self.budget, self.persistence)
-        self._history = review(
-            rows, X, scores, self.calibration_, self.detector, rule.persistence, rule.pause
+        lasting, _, pause = self._persistence(self.persistence)
+        found = calibrated(
+            rows,
+            X,
+            self.detector,
+            scores,
+            unmarked,
+            contamination=self.contamination,
+            interval=self.inputs_.interval,
+            persistence=lasting,
+            pause=pause,
         )
+        self.calibration_, self.peaks_ = found.calibration, found.peaks
+        self.assets_, self.dialect_ = rows.names, table.dialect
+        self.left_out_ = [*table.left_out, *self.options.ignore, *self.options.keys]
+        self.odd_ = unlike_the_fleet(self.detector)
+        table.notes += notes.on_odd_assets(self.odd_)
+        self.fingerprint_ = hashlib.sha256(scores.tobytes()).hexdigest()[:16]
+        self.ended_ = HistoryEnd.of(rows, self.detector.fitted_state())
+        self._history = review(rows, X, found.scores, found.periods, self.detector, batch.stopped)
+        self.rule()  # refuses settings that do not apply to this history
         return self
 
     @property
@@ -104,48 +142,85 @@ class Monitor(Stored):
             raise AttributeError("history_ is there after fit, and not in a loaded model")
         return self._history
 
-    def threshold(self, budget: float | None = None) -> float:
+    def threshold(self, budget: float | None = None, *, false_alarms: float | None = None) -> float:
+        return self.rule(false_alarms, budget).threshold
+
+    def rule(
+        self,
+        false_alarms: float | None = None,
+        budget: float | None = None,
+        persistence: Persistence | None = None,
+    ) -> AlarmRule:
+        """When scores alarm, with any of the model's settings replaced."""
         self._require_fitted()
-        return self.calibration_.threshold(self.budget if budget is None else budget)
+        if false_alarms is None and budget is None:
+            false_alarms, budget = self.false_alarms, self.budget
+        persistence = self.persistence if persistence is None else persistence
+        require_settings(false_alarms, budget, persistence)
+        lasting, timed, pause = self._persistence(persistence)
+        if self.peaks_ is not None and budget is None:
+            count = false_alarms or FALSE_ALARMS
+            threshold, release = self.peaks_.levels(count, lasting)
+            period = "month" if "dates" in self.clock_ else "length of its history"
+            promise = f"at most {count:g} false alarms for each machine and {period}"
+        elif false_alarms is None:
+            threshold, release = self.calibration_.threshold(budget or BUDGET), np.inf
+            promise = f"a false-alarm budget of {100 * (budget or BUDGET):.3g}% of healthy rows"
+        else:
+            raise InputError(
+                f"{option('false_alarms')} needs a model that this version fitted on series, with "
+                f"an asset or a time column: fit one, or give {option('budget')}"
+            )
+        watch = min(threshold, (threshold + release) / 2)
+        return AlarmRule(threshold, release, watch, lasting, timed, pause, promise)
+
+    def _persistence(self, persistence: Persistence) -> tuple[float, bool, int]:
+        """In rows; whether those are intervals of the clock; and the pause that ends an event."""
+        lasting, timed = in_rows(persistence, self.clock_, self.inputs_.interval)
+        if self.options.asset is None and self.options.time is None:
+            return 1, False, 0
+        return lasting, timed, ceil(lasting) + _PAUSE
 
     def score(
         self,
         new: Source,
         *,
         state: FleetState | None = None,
+        false_alarms: float | None = None,
         budget: float | None = None,
-        persistence: int | None = None,
+        persistence: Persistence | None = None,
         **table_options: Any,
     ) -> Findings:
         """Score rows. Given the last run's `state`, pieces of a series score as the whole does."""
-        self._require_fitted()
-        budget = self.budget if budget is None else budget
-        persistence = self.persistence if persistence is None else persistence
-        _require_rule(budget, persistence)
-        options = {name: getattr(self.options, name) for name in _CARRIED}
-        options |= {"date_order": self.date_order_, **table_options}
-        table = read_table(new, sensors=self.detector.feature_names_in_.tolist(), **options)
+        rule = self.rule(false_alarms, budget, persistence)
+        options = {name: getattr(self.options, name) for name in _CARRIED} | table_options
+        columns = self.inputs_.columns
+        table = read_table(
+            new, sensors=columns, dialect=self.dialect_, left_out=self.left_out_, **options
+        )
         rows, sensors = Rows.of(table), self.detector.sensors_
-        rule = self._rule(rows, budget, persistence)
-        run = score_rows(rows, self.detector, rule, self._checked(state, rows))
+        kinds, before = seen.sorted_out(rows, self._checked(state, rows), self.inputs_.interval)
+        scorer = Scorer(self.inputs_, self.detector, self.peaks_, self.ended_, rule)
+        run = scorer.run(rows[kinds == seen.NEW] if kinds.any() else rows, before)
+        # Rows that fill an old hole are judged on their own, and move no asset's status.
+        late = scorer.run(rows[kinds == seen.LATE], self._checked(None, rows))
 
-        health = self.calibration_.health(run.scores, rule.threshold)
-        scores = findings.row_frame(run, sensors, self.assets_, health)
+        health = partial(self.calibration_.health, threshold=rule.threshold)
+        scores = findings.row_frame(run, late, sensors, self.assets_, health)
         for name, column in ((options["time"], table.time), (options["asset"], table.assets)):
             if column is not None:
-                scores.insert(0, name + "_" * (name in scores), column)
-        notes = list(table.notes)
-        if seen := len(rows) - len(run.rows):
-            notes.append(f"{seen:,} row(s) are no later than the state's, and are not scored again")
-        if state is not None and rows.clock == "none":
-            notes.append("with no time column, rows seen before cannot be told from new ones")
-        if unknown := sorted(set(rows.names) - set(self.assets_)):
-            listed = ", ".join(unknown[:5]) + ", ..." * (len(unknown) > 5)
-            notes.append(f"{len(unknown):,} asset(s) were not in the history: {listed}")
+                scores.insert(0, f"{name}_" if name in scores else name, column)
         events = findings.event_frame(run, sensors)
-        fleet = findings.fleet_frame(run, sensors, self.calibration_, rule.threshold)
+        if late.events:
+            events = pd.concat([events, findings.event_frame(late, sensors).assign(ongoing=0)])
+            events = events.sort_values(["asset", "start"], ignore_index=True)
+        fleet = findings.fleet_frame(
+            run, sensors, self.assets_, health, rule, self.inputs_.interval
+        )
+        told = [*table.notes, *notes.on_rows(rows, kinds, state is not None, self.assets_)]
+        told += notes.on_sensors(run, columns, self.detector) + notes.on_odd_assets(self.odd_)
         roles = [role for role in ("asset", "time") if options[role] is not None]
-        return Findings(scores, events, fleet, rule.threshold, run.state, notes, roles)
+        return Findings(scores, events, fleet, rule.threshold, rule.promise, run.state, told, roles)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._require_fitted()
@@ -169,17 +244,13 @@ class Monitor(Stored):
         parts = (self.detector, self.calibration_, self.options, self.assets_, self.fingerprint_)
         if not all(map(isinstance, parts, (Detector, Calibration, TableOptions, list, str))):
             raise ValueError("a part of the model is of the wrong kind")
-        _require_rule(self.budget, self.persistence)
+        if len(self.inputs_.sensors) != len(self.detector.sensors_):
+            raise ValueError("its columns are not its detector's")
+        self.rule()
 
     def _require_fitted(self) -> None:
         if not hasattr(self, "calibration_"):
             raise InputError("the monitor is not fitted yet: call fit first")
-
-    def _rule(self, rows: Rows, budget: float, persistence: int) -> AlarmRule:
-        threshold = self.calibration_.threshold(budget)
-        if not rows.is_series:
-            return AlarmRule(threshold, persistence=1, pause=0)
-        return AlarmRule(threshold, persistence, pause=persistence + _PAUSE)
 
     def _checked(self, state: FleetState | None, rows: Rows) -> FleetState:
         if state is None:
@@ -190,16 +261,10 @@ class Monitor(Stored):
             zones = "dates" in state.clock and "dates" in rows.clock
             raise InputError(
                 f"the state's times are {state.clock}, and the new rows' are {rows.clock}"
-                + f": use {option('timezone')} in every run" * zones
+                + (f": use {option('timezone')} in every run" if zones else "")
             )
         return state
 
 
 def default_method(label: str | None) -> str:
     return "sift" if label is None else "sift-informed"
-
-
-def _require_rule(budget: float, persistence: int) -> None:
-    require_budget(budget)
-    if not isinstance(persistence, int | np.integer) or not 1 <= persistence <= 10**6:
-        raise InputError(f"persistence {persistence} must be a number of rows, from 1 to 1,000,000")

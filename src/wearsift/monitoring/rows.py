@@ -56,14 +56,23 @@ class Rows:
         return pd.Categorical.from_codes(self.owners, self.names, validate=False)
 
     @property
+    def stamps(self) -> np.ndarray | None:
+        """The times, if the table has any."""
+        return None if self.clock == "none" else self.times
+
+    @property
     def starts(self) -> np.ndarray:
         """Where each asset's rows begin."""
         return np.flatnonzero(np.diff(self.owners, prepend=-1))
 
-    def readings(self, columns: list[str]) -> pd.DataFrame:
-        """These columns, held as one row-major array that a detector need not copy."""
+    def among(self, names: Sequence[str]) -> np.ndarray:
+        """For each row, where its asset stands in `names`; -1 if it is not there."""
+        return pd.Index(names, dtype=object).get_indexer(self.names)[self.owners]
+
+    def readings(self, columns: list[str], spare: int = 0) -> np.ndarray:
+        """These columns and some `spare` ones, as one row-major array that need not be copied."""
         values = [self.table.sensors[name].to_numpy() for name in columns]
-        matrix = np.empty((len(self), len(columns)))
+        matrix = np.empty((len(self), len(columns) + spare))
         step, tile = max(256, PIECE_CELLS // len(columns)), max(16, _TILE_CELLS // len(columns))
         gathered = np.empty((len(columns), min(step, len(self))))
         for start in range(0, len(self), step):
@@ -72,8 +81,8 @@ class Rows:
             for column, line in zip(values, lines, strict=True):
                 column.take(rows, out=line, mode="clip")  # "raise" would buffer
             for first in range(0, len(rows), tile):
-                piece[first : first + tile] = lines[:, first : first + tile].T
-        return pd.DataFrame(matrix, columns=columns, copy=False)
+                piece[first : first + tile, : len(columns)] = lines[:, first : first + tile].T
+        return matrix
 
     def in_table_order(self, values: np.ndarray, absent: float) -> np.ndarray:
         placed = np.full((len(self.table), *values.shape[1:]), absent, values.dtype)

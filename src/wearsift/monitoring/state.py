@@ -4,19 +4,60 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from wearsift.errors import InputError
 from wearsift.monitoring.alarms import Event
-from wearsift.monitoring.rows import Clock
+from wearsift.monitoring.rows import Clock, Rows
+from wearsift.preprocessing.blocks import BLOCKS
+from wearsift.preprocessing.fleet import State
 from wearsift.storage import Stored, archive
 
 
 @dataclass
 class AssetState(Stored):
     rows: int = 0
-    time: float | None = None  # of the latest row, as are the next two
-    run: int = 0  # rows in a row above the threshold
-    score: float = 0.0
+    time: float | None = None  # of the latest row
+    seen: list[float] = field(default_factory=list)  # the starts and ends of the times scored
+    score: float = np.nan  # of the latest row that had one
+    stopped: bool = False
+    unusable: int = 0  # the latest rows that were blank or frozen
+    accepted: bool = False  # a lasting change has come to count as normal
     event: Event | None = None  # while it may still go on
+    counters: list[float] = field(default_factory=lambda: [0.0] * 4)  # see `alarms.ringing`
+    needed: list[int] = field(default_factory=list)  # the columns that must report to close it
+
+
+@dataclass
+class HistoryEnd(Stored):
+    """What the detector remembered at the end of the history, for rows that carry on from it."""
+
+    names: list[str]
+    times: np.ndarray  # of each asset's last row
+    memories: dict[str, np.ndarray]  # each by asset
+
+    @classmethod
+    def of(cls, rows: Rows, state: State) -> "HistoryEnd":
+        """Short histories are left out: they hold little, and a fleet may have thousands."""
+        counts = np.diff(rows.starts, append=len(rows))
+        lasts = (rows.starts + counts - 1)[(counts >= BLOCKS**2) & (rows.clock != "none")]
+        names = [rows.names[owner] for owner in rows.owners[lasts]]
+        memories = {
+            key: np.array(
+                [state[name][key] for name in names], np.float32 if np.size(memory) > 1 else float
+            )
+            for key, memory in (state[names[0]] if names else {}).items()
+        }
+        return cls(names, rows.times[lasts], memories)
+
+    def before(self, rows: Rows) -> State:
+        """The state of each asset whose rows begin after its history."""
+        firsts = {rows.names[rows.owners[start]]: rows.times[start] for start in rows.starts}
+        return {
+            name: {key: memory[asset] for key, memory in self.memories.items()}
+            for asset, name in enumerate(self.names)
+            if rows.clock != "none" and firsts.get(name, -np.inf) > self.times[asset]
+        }
 
 
 @dataclass
@@ -25,6 +66,7 @@ class FleetState(Stored):
     clock: Clock
     assets: dict[str, AssetState] = field(default_factory=dict)
     detector: dict[str, Any] = field(default_factory=dict)
+    inputs: dict[str, Any] = field(default_factory=dict)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         archive.save(self, path)

@@ -58,8 +58,8 @@ class Baselines(Stored):
             raise ValueError("the baselines are for other columns")
         if fleet is None:
             return X - self.centre
-        known = self._known(fleet)
-        removed = X - np.vstack([self.levels, self.centre])[known[fleet.numbers]]
+        known = fleet.among(self.names)
+        removed = X - np.vstack([self.levels, self.centre])[known]
         memory = fleet.memory("baseline", 5, X.shape[1])
         if (known < 0).any():
             rules = self.rows, self.wearing, self.between, self.regressions
@@ -68,11 +68,7 @@ class Baselines(Stored):
 
     def learning(self, fleet: Fleet) -> np.ndarray:
         """True for a new asset's first rows."""
-        return (self._known(fleet) < 0)[fleet.numbers] & (fleet.age < self.rows)
-
-    def _known(self, fleet: Fleet) -> np.ndarray:
-        position = {name: number for number, name in enumerate(self.names)}
-        return np.array([position.get(name, -1) for name in fleet.names])
+        return (fleet.among(self.names) < 0) & (fleet.age < self.rows)
 
     def check_loaded(self) -> None:
         shapes = {self.levels.shape[1:], self.centre.shape, self.between.shape}
@@ -100,7 +96,7 @@ def _learn_and_remove(
 ) -> None:
     """X holds offsets from the fleet's level. Take off the part that is a new asset's own."""
     for i in range(len(X)):
-        if not new[assets[i]]:
+        if not new[i]:
             continue
         memory = memories[assets[i]]
         if age[i] < rows or not wearing:

@@ -1,7 +1,8 @@
 """Which rows belong to which asset, and what is remembered of each asset between calls."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,10 @@ import numpy as np
 from wearsift.errors import InputError
 
 State = dict[str, dict[str, np.ndarray]]  # asset name -> what each step remembers of it
-_BLOCK = 8192
+LATE = 3  # usual intervals, after which a row does not follow from the last one
+GAP = 30  # usual intervals without a row, after which a machine may be in any state
+_CHUNK = 8192
+_SHORTEST_SERIES = 4  # rows of a typical asset; with fewer, the data is a table
 
 
 @dataclass
@@ -21,23 +25,37 @@ class Fleet:
     names: list[str]
     earlier: State
     memories: dict[str, np.ndarray]
+    times: np.ndarray | None = None  # as numbers
+    interval: float | None = None  # the time that counts as one row; None: every row counts as one
+    # What `among` has found. The parts share it, or each would look up the whole fleet again.
+    places: dict[int, tuple[object, np.ndarray]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, assets: Any, rows: int, state: State | None = None) -> "Fleet | None":
+    def of(
+        cls, assets: Any, rows: int, state: State | None = None, times: Any = None
+    ) -> "Fleet | None":
         """Assets are told apart by their text, so 7 and "7" are one asset."""
-        if assets is None:
+        if assets is None and times is None:
             return None
         import pandas as pd
 
-        if np.shape(assets) != (rows,):
-            raise InputError(
-                f"assets needs one value for each of {rows} rows, not shape {np.shape(assets)}"
-            )
+        assets = np.full(rows, "") if assets is None else assets
+        for name, column in (("assets", assets), ("times", times)):
+            if column is not None and np.shape(column) != (rows,):
+                raise InputError(
+                    f"{name} needs one value for each of {rows} rows, not shape {np.shape(column)}"
+                )
+        if times is not None:
+            times = pd.Series(times)
+            if times.dtype.kind not in "iufM" or times.isna().any():
+                raise InputError("times needs a date or a number for every row")
+            times = times.dt.as_unit("us").astype(np.int64) if times.dtype.kind == "M" else times
+            times = times.to_numpy(float)
         codes, values = pd.factorize(assets if hasattr(assets, "dtype") else pd.Series(assets))
         if codes.min() < 0:
             raise InputError(f"assets has no value in row {codes.argmin()}")
         names, numbers = np.unique([str(value) for value in values], return_inverse=True)
-        return cls(numbers[codes], names.tolist(), state or {}, {})
+        return cls(numbers[codes], names.tolist(), state or {}, {}, times)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -68,10 +86,53 @@ class Fleet:
         seen += self.counts
         return age
 
+    @property
+    def is_series(self) -> bool:
+        return bool(np.median(self.counts) >= _SHORTEST_SERIES)
+
+    def usual_interval(self) -> float | None:
+        """The median time between an asset's rows."""
+        if self.times is None:
+            return None
+        steps = np.delete(np.diff(self.times[self.order]), self.starts[1:] - 1)
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else None
+
+    @cached_property
+    def elapsed(self) -> np.ndarray:
+        """For each row, the time since its asset's last one, in usual intervals."""
+        elapsed = np.ones(len(self.numbers))
+        if self.times is not None and self.interval is not None:
+            latest, times = self.memory("time", 1)[:, 0], self.times[self.order]
+            before = np.roll(times, 1)
+            before[self.starts] = latest
+            latest[:] = times[self.starts + self.counts - 1]
+            # Rows that share a time must still weigh something. A clock set back is a gap.
+            elapsed[self.order] = np.maximum(np.abs(times - before) / self.interval, 1 / GAP)
+            elapsed[self.age == 0] = 1
+        return elapsed
+
+    def among(self, names: Sequence[str | None]) -> np.ndarray:
+        """For each row, where its asset stands in `names`; -1 if it is not there."""
+        if id(names) not in self.places:  # keeping `names` keeps its id from being used again
+            position = {name: number for number, name in enumerate(names)}
+            self.places[id(names)] = names, np.array([position.get(own, -1) for own in self.names])
+        return self.places[id(names)][1][self.numbers]
+
+    def restarted(self) -> "Fleet":
+        """The same rows with nothing remembered, for another pass over them."""
+        fleet = copy.copy(self)
+        fleet.age, fleet.elapsed, fleet.earlier, fleet.memories = self.age, self.elapsed, {}, {}
+        return fleet
+
+    def ended(self) -> "Fleet":
+        """What is remembered after these rows, without the rows."""
+        self.part(slice(0))  # counts them, if no step has
+        return Fleet(self.numbers[:0].copy(), self.names, self.earlier, self.memories)
+
     def part(self, rows: slice) -> "Fleet":
         """Some of the rows, sharing this batch's memories. Work through the parts in order."""
         part = Fleet(self.numbers[rows], self.names, self.earlier, self.memories)
-        part.age = self.age[rows]
+        part.age, part.elapsed, part.places = self.age[rows], self.elapsed[rows], self.places
         return part
 
     def memory(self, key: str, *shape: int) -> np.ndarray:
@@ -95,8 +156,8 @@ class Fleet:
         }
 
 
-def blocks(rows: int, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:
-    """The rows a block at a time, in order, so that what is made on the way stays small."""
-    for start in range(0, rows, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        yield block, None if fleet is None else fleet.part(block)
+def chunks(rows: int, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:
+    """The rows a chunk at a time, in order, so that what is made on the way stays small."""
+    for start in range(0, rows, _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        yield chunk, None if fleet is None else fleet.part(chunk)

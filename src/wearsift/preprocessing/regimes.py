@@ -18,7 +18,6 @@ _DEPTH = 6
 _LEAST_GAIN = 0.1  # a split must shrink the sensors' residuals by this share, on average
 _RIDGE = 1e-5  # keeps the jitter around a set point from being read as a slope
 _ROUNDING = 1e-6  # of a sensor's spread: smaller residuals are arithmetic, not signal
-_BLOCK = 16384
 
 
 @dataclass
@@ -85,16 +84,17 @@ class Regimes(Stored):
         examples = np.nan_to_num(thinned(rows, _EXAMPLES))
         return cls(conditions, sensors, scaling, tree, spread, examples)
 
-    def apply(self, X: np.ndarray) -> np.ndarray:
-        """The sensors less their expected values, with each regime's spread made alike."""
-        residuals = np.empty((len(X), len(self.sensors)))
-        for start in range(0, len(X), _BLOCK):
-            rows = (X[start : start + _BLOCK] - self.scaling.centre) / self.scaling.spread
-            block = residuals[start : start + _BLOCK]
-            block[:] = rows[:, self.sensors]
-            self._subtract(self.tree, self._points(rows), block, np.arange(len(rows)))
-            block[np.abs(block) < _ROUNDING] = 0
-        return residuals
+    def apply(self, X: np.ndarray, *_: object) -> tuple[np.ndarray, np.ndarray]:
+        """Residuals with each regime's spread made alike, and how much of a reading one unit is."""
+        rows = (X - self.scaling.centre) / self.scaling.spread
+        residuals, spreads = (
+            np.ascontiguousarray(rows[:, self.sensors]),
+            np.empty((len(X), len(self.sensors))),
+        )
+        self._subtract(self.tree, self._points(rows), residuals, spreads, np.arange(len(rows)))
+        residuals /= spreads
+        residuals[np.abs(residuals) < _ROUNDING] = 0
+        return residuals, spreads * self.scaling.spread[self.sensors]
 
     def _points(self, rows: np.ndarray) -> np.ndarray:
         """The conditions. A missing one is taken from the most similar fitted row."""
@@ -108,16 +108,21 @@ class Regimes(Stored):
         return points
 
     def _subtract(
-        self, node: Split | Cell, points: np.ndarray, block: np.ndarray, rows: np.ndarray
+        self,
+        node: Split | Cell,
+        points: np.ndarray,
+        block: np.ndarray,
+        spreads: np.ndarray,
+        rows: np.ndarray,
     ) -> None:
         if isinstance(node, Split):
             below = points[rows, node.condition] <= node.at
-            self._subtract(node.below, points, block, rows[below])
-            self._subtract(node.above, points, block, rows[~below])
+            self._subtract(node.below, points, block, spreads, rows[below])
+            self._subtract(node.above, points, block, spreads, rows[~below])
         else:
-            expected = node.level + (points[rows] - node.middle) @ node.slopes
+            block[rows] -= node.level + (points[rows] - node.middle) @ node.slopes
             relative = (node.spread + _ROUNDING) / (self.spread + _ROUNDING)
-            block[rows] = (block[rows] - expected) / np.maximum(relative, 0.5)
+            spreads[rows] = np.maximum(relative, 0.5)
 
 
 def _grow(

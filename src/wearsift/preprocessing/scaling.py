@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wearsift.errors import require_known
+from wearsift.kernels.hyperbolic import arcsinh
 from wearsift.kernels.jit import compiled
 from wearsift.storage import Stored
 
@@ -25,9 +26,12 @@ class Scaling(Stored):
     changed: np.ndarray  # what a change in such a column is scaled to
     rounding: np.ndarray  # and how large a change has to be to count
     compress: bool
+    quick: bool  # by our own arcsinh, which rounds differently from NumPy's
 
     @classmethod
-    def fit(cls, X: np.ndarray, scaler: str, removed: np.ndarray | float = 0) -> "Scaling":
+    def fit(
+        cls, X: np.ndarray, scaler: str, removed: np.ndarray | float = 0, quick: bool = False
+    ) -> "Scaling":
         """Missing cells take the column's median. An empty column stays 0 whatever comes later.
 
         `removed` is the size of any level that was taken off before, and may have left rounding.
@@ -51,7 +55,7 @@ class Scaling(Stored):
         varies = (high - low > 1e-13 * size) & (spread > 1e-300) | (scaler == "none")
         changed = np.where(varies | empty, 0, _CHANGED[scaler])
         spread = np.where(varies, spread, 1)
-        return cls(fill, centre, spread, varies, changed, 1e-6 * size, scaler == "arcsinh")
+        return cls(fill, centre, spread, varies, changed, 1e-6 * size, scaler == "arcsinh", quick)
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         """The scaled rows, as float32."""
@@ -62,7 +66,16 @@ class Scaling(Stored):
         if self.changed.any():
             constants = np.flatnonzero(self.changed)
             _mark_changes(X, constants, self.fill, self.changed, self.rounding, scaled)
-        return np.arcsinh(scaled, out=scaled) if self.compress else scaled
+        if self.compress and self.quick:
+            arcsinh(scaled)
+        elif self.compress:
+            np.arcsinh(scaled, out=scaled)
+        return scaled
+
+    def inverse(self, scaled: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The values, each of its own column, that are scaled to these."""
+        linear = np.sinh(scaled, dtype=float) if self.compress else scaled
+        return self.centre[columns] + linear * (self.spread * self.varies)[columns]
 
     def check_loaded(self) -> None:
         arrays = self.fill, self.centre, self.spread, self.varies, self.changed, self.rounding

@@ -1,13 +1,14 @@
-"""The steps in their order: regimes, baselines, scaling, smoothing."""
+"""The steps in their order: conditions, baselines, scaling, smoothing."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from wearsift.preprocessing.baselines import Baselines
-from wearsift.preprocessing.fleet import Fleet, blocks
+from wearsift.preprocessing.fleet import Fleet, chunks
 from wearsift.preprocessing.glitches import without_glitches
 from wearsift.preprocessing.regimes import Regimes
+from wearsift.preprocessing.response import Response
 from wearsift.preprocessing.scaling import Scaling, thinned
 from wearsift.preprocessing.smoothing import smooth
 from wearsift.storage import Stored
@@ -16,12 +17,22 @@ _SCALED_ROWS = 65536  # spares a copy of all rows, where baselines come off befo
 
 
 @dataclass
+class Prepared:
+    """Rows as a method sees them, and the way back to the sensors' own units."""
+
+    X: np.ndarray
+    residuals: np.ndarray  # before scaling
+    units: np.ndarray | None  # how much of a reading one unit of residual is; None for 1
+
+
+@dataclass
 class Steps(Stored):
-    regimes: Regimes | None
+    regimes: Regimes | Response | None
     baselines: Baselines | None
     scaling: Scaling
     span: float
     keep_gaps: bool
+    interval: float | None  # the usual time between an asset's rows; None if only order was known
 
     @classmethod
     def fit_apply(
@@ -35,47 +46,78 @@ class Steps(Stored):
         span: float,
         keep_gaps: bool,
         skip_glitches: bool,
+        lagged: bool,
+        quick: bool,
     ) -> tuple["Steps", np.ndarray]:
-        """The fitted steps and the prepared rows. Baselines and smoothing need assets."""
-        regimes = baselines = None
-        rows, X = X, without_glitches(X) if skip_glitches else X
-        glitchy = rows is not X
+        """The fitted steps and the prepared rows. Baselines, lags and smoothing need assets."""
+        regimes: Regimes | Response | None = None
+        # Glitches teach the steps nothing, but they are still scored.
+        clean = without_glitches(X) if skip_glitches else X
         if len(conditions):
-            regimes = Regimes.fit(X, conditions, None if fleet is None else fleet.order)
-            X = regimes.apply(X)
-        readings, removed = X, np.zeros(X.shape[1])
+            if lagged and fleet is not None and fleet.is_series:
+                regimes = Response.fit(clean, conditions, fleet)
+            else:
+                regimes = Regimes.fit(clean, conditions, None if fleet is None else fleet.order)
+            glitches = None if clean is X else np.isnan(clean[:, regimes.sensors])
+            X = _fitted_residuals(regimes, X, fleet)
+            clean = X if glitches is None else np.where(glitches, np.nan, X)
+        baselines, removed = None, np.zeros(X.shape[1])
         # Where assets are shorter than the baseline, it would take off the rows themselves.
         if fleet is not None and 0 < baseline <= np.median(fleet.counts):
-            baselines = Baselines.fit(X, fleet, baseline)
+            baselines = Baselines.fit(clean, fleet, baseline)
             some = thinned(fleet.order, _SCALED_ROWS)
-            readings = X[some] - baselines.levels[fleet.numbers[some]]
+            clean = clean[some] - baselines.levels[fleet.numbers[some]]
             removed = np.abs(baselines.levels).max(axis=0)
-        span = 1 if fleet is None else span
-        steps = cls(None, baselines, Scaling.fit(readings, scaler, removed), span, keep_gaps)
-        whole = replace(steps, regimes=regimes)
-        # Glitches teach the steps nothing, but they are still scored.
-        return whole, whole.apply(rows, fleet) if glitchy else steps.apply(X, fleet)
+        span, interval = (1, None) if fleet is None else (span, fleet.interval)
+        steps = cls(
+            None, baselines, Scaling.fit(clean, scaler, removed, quick), span, keep_gaps, interval
+        )
+        prepared = steps.apply(X, fleet)
+        steps.regimes = regimes
+        return steps, prepared
 
     def apply(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
         if self.regimes is None and self.baselines is None:
-            return self._scaled_and_smoothed(X, fleet)
+            return self.prepared(X, fleet).X
         prepared = np.empty((len(X), len(self.scaling.centre)), np.float32)
-        for rows, part in blocks(len(X), fleet):
-            block = X[rows] if self.regimes is None else self.regimes.apply(X[rows])
-            if self.baselines is not None:
-                block = self.baselines.apply(block, part)
-            prepared[rows] = self._scaled_and_smoothed(block, part)
+        for rows, part in chunks(len(X), fleet):
+            prepared[rows] = self.prepared(X[rows], part).X
         return prepared
+
+    def prepared(self, X: np.ndarray, fleet: Fleet | None) -> Prepared:
+        units = None
+        if self.regimes is not None:
+            X, units = self.regimes.apply(X, fleet)
+        if self.baselines is not None:
+            X = self.baselines.apply(X, fleet)
+        scaled = self.scaling.apply(X)
+        if fleet is not None and self.span > 1:
+            scaled = smooth(scaled, fleet, self.span)
+        if self.keep_gaps and np.isnan(X.min()):
+            scaled[np.isnan(X)] = np.nan
+        return Prepared(scaled, X, units)
+
+    def expected(
+        self, X: np.ndarray, prepared: Prepared, sensors: np.ndarray, normal: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """One sensor's reading in each row, and what it would read if prepared to `normal`."""
+        cells = np.arange(len(X)), sensors
+        readings = X[cells[0], sensors if self.regimes is None else self.regimes.sensors[sensors]]
+        excess = prepared.residuals[cells] - self.scaling.inverse(normal, sensors)
+        return readings, readings - excess * (
+            1 if prepared.units is None else prepared.units[cells]
+        )
 
     def warming_up(self, fleet: Fleet) -> np.ndarray:
         """True for rows that have too little history behind them for the steps to have settled."""
         unsettled = fleet.age < self.span - 1
         return unsettled if self.baselines is None else unsettled | self.baselines.learning(fleet)
 
-    def _scaled_and_smoothed(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
-        scaled = self.scaling.apply(X)
-        if fleet is not None and self.span > 1:
-            scaled = smooth(scaled, fleet, self.span)
-        if self.keep_gaps and np.isnan(X.min()):
-            scaled[np.isnan(X)] = np.nan
-        return scaled
+
+def _fitted_residuals(
+    regimes: Regimes | Response, X: np.ndarray, fleet: Fleet | None
+) -> np.ndarray:
+    residuals = np.empty((len(X), len(regimes.sensors)))
+    for rows, part in chunks(len(X), fleet):
+        residuals[rows] = regimes.apply(X[rows], part, rows)[0]
+    return residuals

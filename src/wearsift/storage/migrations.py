@@ -62,8 +62,81 @@ def _one_dense_layout(node: Record | Foreign) -> Record | Foreign:
     return node
 
 
+def _released_sift(node: Record | Foreign) -> Record | Foreign:
+    """Sift's old parts become one scorer. Known by its state, so that a user's subclass is too."""
+    match node:
+        case Record(tag, {"neighbours_": Record("neighbours"), "levels_": _}):
+            state = dict(node.state)
+        case Record(tag, {"without": [*parts], "memory": _}):  # not fitted
+            return Record(tag, node.state | {"without": [part for part in parts if part != "jolt"]})
+        case _:
+            return node
+    names = ("neighbours", "signature", "wear", "levels", "span", "units")
+    scorer = {name: state.pop(f"{name}_") for name in names}
+    residuals = state.pop("residuals_")
+    trust = residuals.state["trust"] if residuals else 0.0
+    scorer |= {
+        "regression": residuals
+        and Record("regression", {name: residuals.state[name] for name in ("centre", "matrix")}),
+        "trust": trust,
+        "recent": 0.0 if "jolt" in state["without"] else (1 - trust) / 2,
+        "compressed": state["scaler"] == "arcsinh",
+        "examples": state["examples_"],
+    }
+    if "glaring_" in state:
+        state["extreme_"] = state.pop("glaring_")
+    state["without"] = [part for part in state["without"] if part != "jolt"]
+    return Record(tag, state | {"ensemble_": Record("sift-0.1", scorer)})
+
+
+def _added_fields(node: Record | Foreign) -> Record | Foreign:
+    """Values under which an old model scores as it did: no clock, and a budget of rows."""
+    match node:
+        case Record("steps"):
+            added: dict[str, Any] = {"interval": None}
+        case Record("asset-state", {"event": event, "run": run, "time": time, **rest}):
+            hold = left = 0
+            if event is not None:  # with the default persistence, its pause was 13 rows
+                quiet = rest["rows"] - 1 - event.state.pop("last_row")
+                hold, left = int(quiet == 0), max(13 - quiet, 1)
+                event.state |= {"sensor": -1, "reading": np.nan, "expected": np.nan}
+            added = {"event": event, "time": time, "seen": [] if time is None else [-np.inf, time]}
+            added |= {"stopped": False, "unusable": 0, "accepted": False, "needed": []}
+            return Record(node.tag, rest | added | {"counters": [run, hold, left, 0]})
+        case Record("wear"):
+            added = {"allowance": 1}
+        case Record("scaling"):
+            added = {"quick": False}
+        case Record("calibration"):
+            added = {"tail": ()}
+        case Record("fleet-state"):
+            added = {"inputs": {}}
+        case Record(_, {"calibration_": Record("calibration"), "detector": Record(_, detector)}):
+            columns = detector["feature_names_in_"].tolist()
+            patience = {
+                "blanks": np.ones(len(columns)),
+                "rests": np.full(len(columns), np.nan),
+                "repeats": np.full(len(columns) + 1, np.inf),
+            }
+            inputs = dict.fromkeys(["channels", "running", "interval"]) | {
+                "columns": columns,
+                "has_stops": False,
+                "liveness": Record("liveness", patience),
+                "conditions": list(detector["conditions"] or ()),
+            }
+            added = dict.fromkeys(["false_alarms", "running", "peaks_", "ended_"])
+            added |= {"inputs_": Record("inputs", inputs), "clock_": "none"}
+            options = node.state["options"].state
+            dialect = {"date_order": node.state.pop("date_order_"), "decimal": options["decimal"]}
+            added["dialect_"] = {name: value for name, value in dialect.items() if value}
+            added |= {"left_out_": options["ignore"], "odd_": {}}
+        case _:
+            return node
+    return Record(node.tag, node.state | added)
+
+
 # The steps that lead from each format to the next, in order.
-_STEPS = {1: [_tags_for_paths, _one_dense_layout]}
+_STEPS = {1: [_tags_for_paths, _one_dense_layout, _added_fields, _released_sift]}
 FORMAT_VERSION = max(_STEPS) + 1
 
 

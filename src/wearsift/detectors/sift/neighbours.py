@@ -1,4 +1,4 @@
-"""Sift's first question: how far is this row from the rows that look normal?"""
+"""Distances from a row to small random bags of the rows that look normal."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +11,14 @@ from numba.extending import intrinsic
 from scipy.linalg.lapack import dtrtri
 
 from wearsift.kernels.jit import compiled
-from wearsift.kernels.layers import LINEAR, activations, forward, gather, padded
+from wearsift.kernels.layers import activations, gather
+from wearsift.kernels.products import transformed
 from wearsift.kernels.simd import LANES, STRIP, load, splat, store, strip
 from wearsift.kernels.threads import in_threads
 from wearsift.storage import Stored
 
 _BAGS, _MOST_BAGS = 6, 24
-_AFFORDABLE = 4_000_000  # cells times bags: small data can afford more bags, for steadier scores
+_AFFORDABLE = 6_000_000  # cells times bags: small data can afford more bags, for steadier scores
 _MOST_CONTRAST = 10
 _TABLE_ODDS = 0.4  # against the core. A series has more modes, and there they are 1
 _PIECE = 2048  # rows for one thread
@@ -81,7 +82,8 @@ class Neighbours(Stored):
         cls, X: np.ndarray, numbers: np.ndarray, total: int, series: bool, rng: np.random.Generator
     ) -> "Neighbours":
         """X is a sample of the `total` training rows, and `numbers` says which."""
-        count = min(max(_AFFORDABLE // (total * max(X.shape[1], 40)), _BAGS), _MOST_BAGS)
+        fewest = _BAGS // 3 if series else _BAGS  # averaging over time steadies a series
+        count = min(max(_AFFORDABLE // (total * max(X.shape[1], 40)), fewest), _MOST_BAGS)
 
         def bags(rows: np.ndarray, among: np.ndarray, size: int, nearest: int) -> Bags:
             return Bags.draw(rows[among], numbers[among], rng, size, nearest, count)
@@ -128,28 +130,6 @@ def whitening(X: np.ndarray, shrinkage: float = 0.5) -> np.ndarray:
     identity = np.eye(len(covariance))
     root = np.linalg.cholesky(covariance / variance + shrinkage * identity)
     return dtrtri(root, lower=True)[0].astype(np.float32, order="C")
-
-
-@compiled
-def transformed(X: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """X @ matrix.T for a square matrix. Unlike BLAS, it rounds a row alike in any batch."""
-    rows, width = X.shape
-    if matrix.shape != (width, width):
-        raise ValueError("the matrix is for other columns")
-    weights = np.zeros((padded(width), padded(width)), np.float32)
-    for j in range(width):
-        for k in range(width):
-            weights[j, k] = matrix[j, k]
-    bias, out = np.zeros(len(weights), np.float32), np.empty_like(X)
-    x, y = activations(STRIP, width), activations(STRIP, width)
-    numbers, starts = np.arange(rows), np.empty(LANES, np.int64)
-    for first in range(0, rows, STRIP):
-        gather(X, numbers[first : first + STRIP], x, starts)
-        forward(weights, bias, x, y, LINEAR)
-        for i in range(min(STRIP, rows - first)):
-            for j in range(width):
-                out[first + i, j] = y[0, j, i]
-    return out
 
 
 @intrinsic

@@ -37,7 +37,7 @@ def write_fleet_report(
         "fleet.html",
         Path(path),
         title=title,
-        lead=_lead(len(alarmed), len(fleet)),
+        lead=_lead(fleet["status"]),
         size=f"{count(len(scores), 'row')}, {_span(scores['time'])}" if len(scores) else "no rows",
         alarms=list(alarmed.head(_NAMED_ALARMS).itertuples()),
         more_alarms=max(len(alarmed) - _NAMED_ALARMS, 0),
@@ -64,7 +64,7 @@ def plot_fleet(
     from wearsift.report.canvas import panels, styled  # slow to import, and the page needs none
 
     shown = list(curves(scores, events, fleet.head(MOST_PANELS), threshold))
-    title = _lead((fleet["status"] == "alarm").sum(), len(fleet))
+    title = _lead(fleet["status"])
     if len(shown) < len(fleet):
         title += f" The worst {len(shown)} are shown."
     with styled(), atomic(path) as scratch:
@@ -87,12 +87,19 @@ def plot_fleet(
         figure.savefig(scratch, dpi=160)
 
 
-def _lead(alarmed: int, assets: int) -> str:
+def _lead(statuses: pd.Series) -> str:
+    assets, alarmed, lost = (
+        len(statuses),
+        (statuses == "alarm").sum(),
+        (statuses == "no data").sum(),
+    )
     if assets == 1:
-        return "The asset is in alarm." if alarmed else "The asset is not in alarm."
-    if not alarmed:
-        return f"None of the {assets:,} assets is in alarm."
-    return f"{alarmed:,} of {assets:,} assets {'is' if alarmed == 1 else 'are'} in alarm."
+        state = "is in alarm" if alarmed else "has no data" if lost else "is not in alarm"
+        return f"The asset {state}."
+    lead = f"None of the {assets:,} assets is in alarm."
+    if alarmed:
+        lead = f"{alarmed:,} of {assets:,} assets {'is' if alarmed == 1 else 'are'} in alarm."
+    return f"{lead} {lost:,} {'has' if lost == 1 else 'have'} no data." if lost else lead
 
 
 def _name(asset: str) -> str:
@@ -105,13 +112,16 @@ def _span(times: pd.Series) -> str:
 
 def _state(asset: Any) -> str:
     """A row of the fleet table in words."""
-    health = f"Health {number(asset.health, 0)}."
+    if asset.status == "no data":
+        return "No data: it has sent nothing usable of late."
+    health = "" if pd.isna(asset.health) else f"Health {number(asset.health, 0)}."
     if asset.status == "alarm":
         sensors = f" Look at {asset.sensors}." if asset.sensors else ""
         return f"In alarm since {moment(asset.since)}. {health}{sensors}"
     if asset.status == "recovered":
         return f"Back to normal after {count(asset.events, 'event')}. {health}"
-    return f"No alarm. {health}"
+    words = {"watch": "No alarm, but worth watching.", "stopped": "Stopped, with no alarm."}
+    return f"{words.get(asset.status, 'No alarm.')} {health}"
 
 
 def _asset_cell(name: str, rank: int | None) -> Entry:

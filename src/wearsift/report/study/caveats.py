@@ -7,7 +7,15 @@ from wearsift.report.words import listing
 
 _SHAPED_SIFT = {
     *("scania", "cbm", "smd", "femto-1", "femto-2", "femto-3", "cmapss-1", "cmapss-2"),
+    *("sim-table", "sim-machines", "sim-wear"),
     *("kdd99", "digits", "adbench-annthyroid", "adbench-fault", "adbench-ionosphere"),
+    *(
+        "adbench-landsat",
+        "adbench-mammography",
+        "adbench-musk",
+        "adbench-optdigits",
+        "adbench-pima",
+    ),
     *("adbench-satellite", "adbench-satimage-2", "adbench-spambase", "adbench-thyroid"),
     "adbench-vowels",
 }

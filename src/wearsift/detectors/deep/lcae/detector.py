@@ -64,8 +64,8 @@ class LCAE(EarlyStopped):
             return network.map(network.scores, X)
         return in_float64(lambda x: np.square(self._rebuilt(x) - x).mean(1), X)
 
-    def _contributions(self, X: np.ndarray) -> np.ndarray:
-        return in_float64(lambda x: np.square(self._rebuilt(x) - x), X, np.float32)
+    def _normal(self, X: np.ndarray) -> np.ndarray:
+        return in_float64(self._rebuilt, X, np.float32)
 
     def _rebuilt(self, x: np.ndarray) -> np.ndarray:
         weights = self.outcome_.weights

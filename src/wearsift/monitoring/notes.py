@@ -1,0 +1,73 @@
+"""What else a user should be told after a run, in sentences."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from wearsift.detectors.base import Detector
+from wearsift.monitoring import seen
+from wearsift.monitoring.intake.liveness import BLANK, FROZEN
+from wearsift.monitoring.rows import Rows
+from wearsift.monitoring.scoring import Run
+
+_NAMED = 5
+_ODDITIES = (
+    "{} error code(s) in {} count as missing",
+    "in {} row(s), {} lies far outside the history's range, where expected values are a guess "
+    "and faults can be missed: fit again with such rows",
+)
+_ACCEPTED = (
+    "at a new level for so long that it no longer alarms. Unless it was recalibrated or set anew, "
+    "that is a fault"
+)
+
+
+def on_rows(rows: Rows, kinds: np.ndarray, has_state: bool, fitted: list[str]) -> list[str]:
+    notes = []
+    if count := (kinds == seen.SEEN).sum():
+        notes.append(f"{count:,} row(s) were seen before, and are not scored again")
+    if count := (kinds == seen.LATE).sum():
+        notes.append(f"{count:,} row(s) came late: they are scored, but change no status")
+    if has_state and rows.clock == "none":
+        notes.append("with no time column, rows seen before cannot be told from new ones")
+    if unknown := sorted(set(rows.names) - set(fitted)):
+        notes.append(f"{len(unknown):,} asset(s) were not in the history: {_listed(unknown)}")
+    return notes
+
+
+def on_sensors(run: Run, columns: list[str], detector: Detector) -> list[str]:
+    notes = [
+        sentence.format(f"{count:,}", name)
+        for sentence, counts in zip(_ODDITIES, run.oddities.tolist(), strict=True)
+        for name, count in zip(columns, counts, strict=True)
+        if count
+    ]
+    troubled: dict[tuple[str, str], list[str]] = {}
+    for asset, conditions in run.silence.items():
+        for condition, words in ((BLANK, "no longer reporting"), (FROZEN, "frozen at one value")):
+            names = [columns[j] for j in np.flatnonzero(conditions == condition)]
+            if names := [name for name in names if name not in run.rows.table.absent]:
+                troubled.setdefault((words, _listed(names)), []).append(asset)
+        if run.state.assets[asset].accepted:
+            steps = detector.accepted_steps(run.state.detector[asset])
+            troubled.setdefault(
+                (_ACCEPTED, _listed(np.array(detector.sensors_)[steps != 0])), []
+            ).append(asset)
+    return notes + [
+        f"{sensors}{f' of {_listed(assets)}' if any(assets) else ''}: {words}"
+        for (words, sensors), assets in troubled.items()
+    ]
+
+
+def on_odd_assets(odd: dict[str, list[str]]) -> list[str]:
+    return [
+        f"{asset} differed from its sisters in {_listed(sensors)} all through the history. That is "
+        "taken as its normal: check that it is no fault"
+        for asset, sensors in odd.items()
+    ]
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
