@@ -171,6 +171,15 @@ def test_wear_in_the_history_hides_no_sudden_fault():
     ]
 
 
+def test_contamination_counts_where_there_is_wear_too():
+    rows = with_fault(pumps(80, 4), "P-01", 5, 12, kind="rubbing seal")
+    rows["bearing_temp"] += 5 * (rows.groupby("pump").cumcount() / (80 * 24)) ** 2
+    clean, dirty = (fitted(rows, 80, contamination=share)[0] for share in (0, 0.8))
+    assert clean.detector.summary()["wearing"]
+    for settings in ({}, {"budget": 0.005}):
+        assert dirty.rule(**settings).threshold < clean.rule(**settings).threshold
+
+
 @pytest.mark.parametrize("method", ["sift", "knn"])
 @pytest.mark.parametrize("conditions", [["load"], []])
 def test_expected_values_are_in_the_sensors_own_units(method, conditions):
