@@ -1,6 +1,6 @@
 """Failures that users can act on: each is shown as one message, with no traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
@@ -28,3 +28,8 @@ def require_known(kind: str, name: object, known: Iterable[str]) -> None:
     nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0.5)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
     raise InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

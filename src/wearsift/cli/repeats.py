@@ -46,9 +46,7 @@ def _joined_events(found: "Findings", earlier: pd.DataFrame) -> pd.DataFrame:
     """This run's events, and the earlier ones that reach into its rows."""
     first = found.curves().astype({"asset": str}).groupby("asset")["time"].min()
     reaching = earlier["end"].to_numpy() >= first.reindex(earlier["asset"]).to_numpy()
-    earlier = earlier[reaching].assign(ongoing=0)
-    if "new" in earlier:
-        earlier = earlier.assign(new=0)
+    earlier = earlier[reaching].assign(ongoing=0, new=0)
     since = pd.MultiIndex.from_frame(found.fleet[["asset", "since"]])
     earlier.loc[pd.MultiIndex.from_frame(earlier[["asset", "start"]]).isin(since), "ongoing"] = 1
     events = pd.concat([earlier, found.events]).drop_duplicates(["asset", "start"], keep="last")

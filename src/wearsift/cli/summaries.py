@@ -4,7 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from wearsift.cli.terminal import listed, say, say_table
+from wearsift.cli.terminal import say, say_table
+from wearsift.errors import listed
 from wearsift.monitoring.findings import Findings
 from wearsift.monitoring.monitor import Monitor
 from wearsift.tables import Table

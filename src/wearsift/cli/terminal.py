@@ -26,8 +26,3 @@ def quoted(*arguments: object) -> str:
     """A command as the user's shell needs it typed."""
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join(list(map(str, arguments)))
-
-
-def listed(names: Sequence[str], most: int = 12) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

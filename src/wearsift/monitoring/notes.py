@@ -1,10 +1,9 @@
 """What else a user should be told after a run, in sentences."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from wearsift.detectors.base import Detector
+from wearsift.errors import listed
 from wearsift.monitoring import seen
 from wearsift.monitoring.intake.liveness import BLANK, FROZEN
 from wearsift.monitoring.rows import Rows
@@ -31,7 +30,9 @@ def on_rows(rows: Rows, kinds: np.ndarray, has_state: bool, fitted: list[str]) -
     if has_state and rows.clock == "none":
         notes.append("with no time column, rows seen before cannot be told from new ones")
     if unknown := sorted(set(rows.names) - set(fitted)):
-        notes.append(f"{len(unknown):,} asset(s) were not in the history: {_listed(unknown)}")
+        notes.append(
+            f"{len(unknown):,} asset(s) were not in the history: {listed(unknown, _NAMED)}"
+        )
     return notes
 
 
@@ -47,27 +48,21 @@ def on_sensors(run: Run, columns: list[str], detector: Detector) -> list[str]:
         for condition, words in ((BLANK, "no longer reporting"), (FROZEN, "frozen at one value")):
             names = [columns[j] for j in np.flatnonzero(conditions == condition)]
             if names := [name for name in names if name not in run.rows.table.absent]:
-                troubled.setdefault((words, _listed(names)), []).append(asset)
+                troubled.setdefault((words, listed(names, _NAMED)), []).append(asset)
         if run.state.assets[asset].accepted:
             steps = detector.accepted_steps(run.state.detector[asset])
             troubled.setdefault(
-                (_ACCEPTED, _listed(np.array(detector.sensors_)[steps != 0])), []
+                (_ACCEPTED, listed(np.array(detector.sensors_)[steps != 0].tolist(), _NAMED)), []
             ).append(asset)
     return notes + [
-        f"{sensors}{f' of {_listed(assets)}' if any(assets) else ''}: {words}"
+        f"{sensors}{f' of {listed(assets, _NAMED)}' if any(assets) else ''}: {words}"
         for (words, sensors), assets in troubled.items()
     ]
 
 
 def on_odd_assets(odd: dict[str, list[str]]) -> list[str]:
     return [
-        f"{asset} differed from its sisters in {_listed(sensors)} all through the history. That is "
-        "taken as its normal: check that it is no fault"
+        f"{asset} differed from its sisters in {listed(sensors, _NAMED)} all through the history. "
+        "That is taken as its normal: check that it is no fault"
         for asset, sensors in odd.items()
     ]
-
-
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more

@@ -64,10 +64,10 @@ class HuberFit:
         noise[0] += np.log(usual)
 
         target = sample.within(target)
-        changes, missed = [], np.empty_like(target)
+        changes, missed, all_moments = [], np.empty_like(target), centred.T @ target
         for held_out in (sample.folds == fold for fold in range(FOLDS + 1)):
             part = centred[held_out]
-            moments = centred.T @ target - part.T @ target[held_out]
+            moments = all_moments - part.T @ target[held_out]
             changes.append(np.linalg.solve(gram - part.T @ part, moments))
             missed[held_out] = target[held_out] - part @ changes[-1]
         offset = np.zeros_like(level)

@@ -91,6 +91,5 @@ def _lag(
             mean[j] += _RATE * (X[i, j] - mean[j])
         if unbroken < 2 / _RATE:  # the mean has yet to settle
             weights[i] *= 0
-        memory[2, 0] = (
-            unbroken + 1 if present else 0
-        )  # a row with no readings is no past to forecast from
+        # A row with no readings is no past to forecast from.
+        memory[2, 0] = unbroken + 1 if present else 0

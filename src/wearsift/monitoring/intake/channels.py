@@ -25,9 +25,7 @@ class Channels(Stored):
     high: np.ndarray
     counters: np.ndarray  # True: it is judged by its rate
     turns: np.ndarray  # an angle's full turn; 0 for any other column
-    bearings: (
-        np.ndarray
-    )  # an angle's usual direction; NaN if it has none, and is judged by its rate
+    bearings: np.ndarray  # an angle's usual direction; with none, NaN: it is judged by its rate
 
     @classmethod
     def fit(cls, X: np.ndarray, fleet: Fleet | None, conditions: np.ndarray) -> "Channels":
