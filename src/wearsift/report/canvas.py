@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from math import ceil
+from textwrap import fill
 from typing import Any
 
 import matplotlib as mpl
@@ -13,13 +14,20 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
+from matplotlib.patches import ConnectionPatch
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import offset_copy
 from scipy.optimize import isotonic_regression
 
 from wearsift.report.colours import INK, MUTED, RULE
 from wearsift.report.words import shorten, significant
 
+Style = dict[str, Any]  # of a line: its colour and marker
 WIDTH = 7  # inches: the text width of a two-column paper
+PHONE_WIDTH = 3.6  # at which a phone shows the figures' text in its true size
 # Chinese, Japanese and Korean letters come from those of these fonts that the system has.
 _CJK_FONTS = (
     *("Microsoft YaHei", "Microsoft JhengHei", "Yu Gothic", "Malgun Gothic"),  # Windows
@@ -63,32 +71,36 @@ _STYLE: dict[Any, Any] = {
 
 
 @contextmanager
-def styled() -> Iterator[None]:
+def styled(width: float = WIDTH) -> Iterator[None]:
     installed = get_font_names()
     fonts = ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)]
-    style: dict[Any, Any] = _STYLE | {"font.family": fonts}
+    style: dict[Any, Any] = _STYLE | {"font.family": fonts, "figure.figsize": (width, width)}
     with sns.axes_style("ticks"), mpl.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # drawn as a box; tables are whole
         yield
+
+
+def fitting(many: int) -> int:
+    """How many columns, ticks or letters fit across this figure, if `many` do at full width."""
+    return max(1, int(many * mpl.rcParams["figure.figsize"][0] / WIDTH))
 
 
 def panels(
     count: int, columns: int, height: float, *, share: bool = False, title: str = ""
 ) -> tuple[Figure, list[Axes]]:
     """A grid of full rows where possible; `height` is that of a row, in inches."""
-    rows = ceil(count / columns)
+    rows = ceil(count / fitting(columns))
     columns = ceil(count / rows)
-    figure = Figure(
-        figsize=(WIDTH, rows * height + 0.35 + (0.25 if title else 0)), layout="constrained"
-    )
+    figure = Figure(layout="constrained")
+    figure.set_figheight(rows * height + 0.35 + (0.25 if title else 0))
     grid = figure.add_gridspec(rows, columns)
     axes = [figure.add_subplot(grid[i]) for i in range(count)]
     for i, ax in enumerate(axes):
-        ax.locator_params(nbins=4 if columns > 2 else 6)
+        ax.locator_params(nbins=4 if columns > fitting(2) else 6)
         if share:  # the caller sets equal limits, which is much faster than linking the axes
             ax.tick_params(labelleft=i % columns == 0, labelbottom=i + columns >= count)
     if title:
-        figure.suptitle(title, x=0.01, ha="left", weight="bold")
+        figure.suptitle(fill(title, fitting(80)), x=0.01, ha="left", weight="bold")
     return figure, axes
 
 
@@ -108,24 +120,54 @@ def decades_axis(axis: Axis) -> None:
 
 
 def name_at_right(
-    ax: Axes, names: Sequence[str], points: np.ndarray, colours: Sequence[str], lines: int
+    ax: Axes, names: Sequence[str], points: np.ndarray, styles: Sequence[Style], lines: int
 ) -> None:
-    """Names beside the axes, moved apart and joined to their points. `lines` of text fit there."""
+    """Names with their markers beside the axes, moved apart and joined to their points.
+
+    `lines` of text fit there.
+    """
     low, high = ax.get_ylim()
     wanted = (points[:, 1] - low) / (high - low)
+    figure = ax.get_figure(root=True)
+    marker_at, name_at = (offset_copy(ax.transAxes, figure, x, units="points") for x in (11, 16))
     for i, height in zip(np.argsort(wanted), _spread(np.sort(wanted), 1 / lines), strict=True):
-        ax.annotate(
-            shorten(names[i]),
-            points[i],
-            (1.04, height),
-            textcoords="axes fraction",
-            va="center",
-            arrowprops={"arrowstyle": "-", "color": colours[i], "lw": 0.5, "alpha": 0.6}
-            | {"relpos": (0, 0.5), "shrinkA": 1, "shrinkB": 4, "patchA": None},
-        )
+        ax.text(1, height, shorten(names[i], 20), va="center", transform=name_at)
+        ax.add_artist(Line2D([1], [height], transform=marker_at, clip_on=False, **styles[i]))
+        join = ConnectionPatch(points[i], (1, height), ax.transData, marker_at, shrinkA=4)
+        join.set(color=styles[i]["color"], linewidth=0.5, alpha=0.5, in_layout=False)
+        ax.add_artist(join)
+
+
+def lay_out(figure: Figure) -> None:
+    """Once, however many files follow. A title or label that would be cut off is wrapped."""
+    figure.set_layout_engine(None)
+    ConstrainedLayoutEngine().execute(figure)
+    wrapped, edge = False, figure.bbox.x1
+    for ax in figure.axes:
+        box = ax.bbox
+        beside = [other.bbox.x0 for other in figure.axes if other.bbox.x0 > box.x1]
+        centre = (box.x0 + box.x1) / 2
+        rooms = dict.fromkeys(_titles(ax), min([edge, *beside]) - box.x0)
+        rooms[ax.xaxis.label] = 2 * min(centre, edge - centre)
+        for text, room in rooms.items():
+            share = 0.97 * room / (text.get_window_extent().width or 1)
+            if share < 1:
+                letters = max(int(0.9 * share * len(text.get_text())), 1)
+                text.set_text(fill(text.get_text(), letters, break_on_hyphens=False))
+                wrapped = True
+    if wrapped:
+        ConstrainedLayoutEngine().execute(figure)
+
+
+def _titles(ax: Axes) -> list[Text]:
+    title = ax.get_title("left")
+    return [t for t in ax.get_children() if isinstance(t, Text) and t.get_text() == title]
 
 
 def _spread(positions: np.ndarray, gap: float) -> np.ndarray:
     """The nearest positions from 0 to 1 that are at least `gap` apart."""
     steps = gap * np.arange(len(positions))
-    return np.clip(isotonic_regression(positions - steps).x, 0, max(1 - steps[-1], 0)) + steps
+    return (
+        np.clip(isotonic_regression(positions - steps).x, 0, max(1 - gap / 2 - steps[-1], 0))
+        + steps
+    )

@@ -28,6 +28,13 @@ _FIXED = {
     "knn": "#777777",
     "mcd": "#ee3377",
     "pca": "#225555",
+    "ncae": "#cc3311",
+    "itsr": "#009988",
+    "reweighting": "#ddaa33",
+    "ad-ddpm": "#994455",
+    "dte": "#33bbee",
+    "lstm-ae": "#222255",
+    "conv-ae": "#666633",
 }
 _SPARE = ("#bb5566", "#004488", "#009e73", "#bbcc33", "#ffaabb")
 _MARKERS = "osD^vPX<>*hpd"

@@ -23,6 +23,13 @@ class Entry:
     def __post_init__(self) -> None:
         self.order = None if pd.isna(self.order) else self.order
 
+    @property
+    def width(self) -> int:
+        """The least that it needs, in pixels. Prose and bars can wrap or shrink."""
+        if "prose" in self.style or self.bar:
+            return 150 if "prose" in self.style else 100
+        return round(max(8.3 * len(self.text), 6.4 * len(self.small))) + (17 if self.colour else 0)
+
 
 @dataclass
 class Listing:
@@ -32,6 +39,19 @@ class Listing:
     title: str = ""
     note: str = ""
     footer: list[str] = field(default_factory=list)  # stays last when the rows are sorted
+
+    @property
+    def widths(self) -> list[int]:
+        """About how many pixels each column needs, in a wide font."""
+        headings = (9 * max(map(len, name.split()), default=0) for name in self.header)
+        cells = ([cell.width for cell in row] for row in self.rows[:100])
+        return [max(column) + 12 for column in zip(headings, *cells, strict=True)]
+
+    @property
+    def cell_width(self) -> int:
+        """The same for any cell of a row that wraps, on a phone."""
+        cells = [cell.width for row in self.rows[:100] for cell in row[1:]]
+        return min(max([78, *cells]), 104)
 
 
 def render(template: str, path: Path, **content: Any) -> None:

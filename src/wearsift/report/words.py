@@ -19,12 +19,34 @@ METRICS = {
     "event_recall": "Event recall",
     "false_alarms": "False alarms per 1,000 rows",
     "detection_delay": "Delay (rows)",
+    "event_f1": "Event F1",
+    "faults_caught": "Faults caught",
+    "false_alarm_rate": "False alarms per 1,000 rows",
+    "healthy_in_alarm": "Healthy rows in alarm",
     "trendability": "Trendability",
     "prognosability": "Prognosability",
 }
+DIGITS = {"false_alarms": 1, "detection_delay": 1, "false_alarm_rate": 2}  # the others get three
+# At a method's own threshold, in the forward experiment
+ALARM_METRICS = ("event_f1", "faults_caught", "false_alarm_rate", "healthy_in_alarm")
 DESCRIPTORS = {"nc": "Normalized Clusteredness (NC)", "proximity": "Proximity to normal rows"}
 MISSING = "–"
 ALPHA = 0.05  # a p-value below this is called clear
+
+
+def metric_title(metric: str) -> str:
+    """An outside metric goes by its import path."""
+    return METRICS.get(metric, metric)
+
+
+def metric_value(metric: str, value: float) -> str:
+    return number(value, DIGITS.get(metric, 3))
+
+
+def interval(low: float, high: float, digits: int = 3, sign: str = "") -> str:
+    """A wide interval needs fewer digits than its estimate."""
+    digits = min(digits, 2 if high - low > 0.015 else 3)
+    return f"{number(low, digits, sign)} to {number(high, digits, sign)}" if pd.notna(low) else ""
 
 
 def number(value: float, digits: int = 3, sign: str = "") -> str:
@@ -53,13 +75,18 @@ def count(many: int, noun: str) -> str:
     return f"{int(many):,} {noun}{'' if int(many) == 1 else 's'}"
 
 
-def listing(names: Iterable[str], room: int = 100) -> str:
+def listing(names: Iterable[str], room: float = 100) -> str:
     """Names that do not fit in about `room` characters are counted instead."""
     names = list(names)
     fitting = max(int(np.searchsorted(np.cumsum([len(name) + 2 for name in names]), room)), 1)
     if len(names) > fitting + 1:
         names = [*names[:fitting], f"{len(names) - fitting:,} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """For a phrase that starts with our own word, not with a name."""
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def shorten(name: str, most: int = 28) -> str:

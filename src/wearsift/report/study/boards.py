@@ -6,31 +6,62 @@ from typing import Any
 import pandas as pd
 
 from wearsift.report.html import Entry, Listing
-from wearsift.report.study.answer import board_of, board_title
-from wearsift.report.study.caveats import caveats
+from wearsift.report.study.caveats import caveats, over_seeds, training
 from wearsift.report.study.tables import Tables
-from wearsift.report.words import ALPHA, METRICS, MISSING, count, listing, number, significant
+from wearsift.report.words import (
+    ALARM_METRICS,
+    ALPHA,
+    DIGITS,
+    METRICS,
+    MISSING,
+    count,
+    interval,
+    listing,
+    metric_title,
+    metric_value,
+    number,
+    percent,
+    significant,
+)
 
-_EVENT_DIGITS = {"vus_pr": 3, "event_recall": 3, "false_alarms": 1, "detection_delay": 1}
+_EVENT_METRICS = ("vus_pr", "event_recall", "false_alarms", "detection_delay")
 
 
-def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
-    """Each dataset's main table, and its table of events or of agreement between runs."""
-    for answer in tables["answers"].itertuples():
+def leaderboards(tables: Tables, **equal: str) -> Iterator[tuple[Listing, Listing | None]]:
+    """Each dataset's main table, and its table of further metrics."""
+    for answer in tables.where("answers", **equal).itertuples():
         if answer.verdict == "no result":
             continue
         board = board_of(tables, answer)
         lead = board[board["headline"]].sort_values("value", ascending=False, kind="stable")
-        by_metric = by_method(board, "metric")
+        others = by_method(board[~board["headline"]], "metric")
+        others = {m: others[m] for m in (*METRICS, *others) if m in others}
+        folded = {
+            metric: others.pop(metric)
+            for metric in list(others)
+            if (metric not in ALARM_METRICS if tables.setting else metric in _EVENT_METRICS)
+        }
         methods = lead["method"].tolist()
-        extra = _events(tables, methods, by_metric) or _agreement(tables, methods, answer.dataset)
+        extra = _further(tables, methods, folded) or _agreement(tables, methods, answer.dataset)
         if extra:
-            extra.note += caveats(tables, answer.dataset)
-        yield _main(tables, answer, lead, by_metric), extra
+            extra.note = (extra.note + caveats(tables, answer.dataset)).strip()
+        yield _main(tables, answer, lead, others), extra
+
+
+def board_title(tables: Tables, answer: Any) -> str:
+    if pd.isna(answer.contamination):
+        return tables.label(answer.dataset)
+    level = f"{percent(answer.contamination)} contaminated" if answer.contamination else "clean"
+    return f"{tables.label(answer.dataset)}, {level}"
+
+
+def board_of(tables: Tables, answer: Any) -> pd.DataFrame:
+    """All metrics of the leaderboard that this row of `answers` sums up."""
+    return tables.where("leaderboard", dataset=answer.dataset, contamination=answer.contamination)
 
 
 def method_cell(tables: Tables, method: str, mark: str = "") -> Entry:
-    small = "uses labels" if tables["methods"]["informed"][tables.methods.index(method)] else ""
+    small = "uses labels" if method in tables.informed else ""
     style = "name prose" if len(method) > 24 else "name"
     return Entry(method + mark, small=small, colour=tables.colours[method], style=style)
 
@@ -42,46 +73,53 @@ def by_method(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
 
 
 def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Entry:
-    ends = (number(end, min(digits, 2 if high - low > 0.015 else 3), sign) for end in (low, high))
-    return Entry(number(value, digits, sign), value, " to ".join(ends) if pd.notna(low) else "")
+    return Entry(number(value, digits, sign), value, interval(low, high, digits, sign))
 
 
 def _main(
-    tables: Tables, answer: Any, lead: pd.DataFrame, by_metric: dict[str, pd.DataFrame]
+    tables: Tables, answer: Any, lead: pd.DataFrame, others: dict[str, pd.DataFrame]
 ) -> Listing:
-    others = [m for m in METRICS if m in by_metric and m not in (answer.metric, *_EVENT_DIGITS)]
     key = {"dataset": answer.dataset, "contamination": answer.contamination}
     gaps = by_method(tables.where("differences", metric=answer.metric, **key), "against")
     if answer.best == "ae":
         gaps.pop("ae", None)
     against = [name for name in ("best", "ae") if name in gaps]
     seconds = tables.where("runtime_by_dataset", dataset=answer.dataset).set_index("method")
-    floor = min(0, lead["low"].min(), lead["value"].min())
+    drawn = lead[["low", "value", "high", "chance"]]
+    floor = min(0, drawn.min().min())
+    span = (1 if answer.metric in METRICS else drawn.max().max()) - floor
     compared = answer.verdict in ("clear winner", "no clear winner")
+    seeded = lead["sd_seeds"].notna().any() if "sd_seeds" in lead else False
     rows = []
     for row in lead.itertuples():
-        score = estimate_cell(row.value, row.low, row.high)
-        ends = pd.Series([row.low, row.value, row.high, row.chance]).fillna(row.value)
-        bar = tuple((ends - floor) / (1 - floor)) if pd.notna(row.value) else ()
+        ends = [*pd.Series([row.low, row.value, row.high]).fillna(row.value), row.chance]
+        bar = tuple((end - floor) / (span or 1) for end in ends) if pd.notna(row.value) else ()
         time = seconds["seconds"].get(row.method, float("nan"))
         name = method_cell(tables, row.method, " †" if bar and not row.complete else "")
         rows.append(
             [
                 name,
                 _standing(row, compared, bar) if len(lead) > 1 else Entry("", bar=bar),
-                score,
+                estimate_cell(row.value, row.low, row.high),
+                *([Entry(number(row.sd_seeds), row.sd_seeds)] if seeded else []),
                 *(_gap(gaps[reference], row.method) for reference in against),
-                *(_score(by_metric[metric], row.method) for metric in others),
+                *(_score(metric, board, row.method) for metric, board in others.items()),
                 Entry(significant(time), time),
             ]
         )
         rows[-1][1].colour = name.colour
-    header = ["Method", "Standing", METRICS[answer.metric], *(f"vs {name}" for name in against)]
-    header += [*(METRICS[metric] for metric in others), "Seconds"]
-    footer = ["chance", "", number(answer.chance), *[""] * len(against)]
-    footer += [*(number(by_metric[metric]["chance"].median()) for metric in others), ""]
-    note = _note(tables, answer, lead)
-    return Listing(header, rows, range(2, len(header)), board_title(tables, answer), note, footer)
+    spreads = [*(["SD over seeds"] if seeded else []), *(f"vs {name}" for name in against)]
+    header = ["Method", "Standing", metric_title(answer.metric), *spreads]
+    header += [*map(metric_title, others), "Seconds"]
+    footer = ["chance", "", number(answer.chance), *[""] * len(spreads), *_chances(others), ""]
+    title = board_title(tables, answer)
+    if tables.setting:
+        title += f", at {training(tables, answer.reached)}"
+    return Listing(header, rows, range(2, len(header)), title, _note(tables, answer, lead), footer)
+
+
+def _chances(boards: dict[str, pd.DataFrame]) -> list[str]:
+    return [metric_value(metric, board["chance"].median()) for metric, board in boards.items()]
 
 
 def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Entry:
@@ -94,11 +132,11 @@ def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Entry:
     return Entry(text, row.value, style="standing strong" if strong else "standing", bar=bar)
 
 
-def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Entry:
+def _score(metric: str, board: pd.DataFrame, method: str) -> Entry:
     if method not in board.index:
         return Entry(MISSING)
     row = board.loc[method]
-    return estimate_cell(row["value"], row["low"], row["high"], digits)
+    return estimate_cell(row["value"], row["low"], row["high"], DIGITS.get(metric, 3))
 
 
 def _gap(gaps: pd.DataFrame, method: str) -> Entry:
@@ -121,6 +159,8 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
             "replication": f"Averaged over the normal classes, if any, then over {units}.",
         }[answer.unit]
     ]
+    if tables.seeds > 1:
+        sentences.append(f"Each score is a mean{over_seeds(tables, ' over ')}.")
     if pd.notna(answer.low):
         sentences.append(f"Intervals take {answer.unit}s as the independent unit.")
     if about["partial"]:
@@ -132,22 +172,23 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
     return " ".join(sentences) + caveats(tables, answer.dataset)
 
 
-def _events(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:
-    digits = {metric: places for metric, places in _EVENT_DIGITS.items() if metric in boards}
-    if not digits:
+def _further(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:
+    if not boards:
         return None
     rows = [
-        [method_cell(tables, method), *(_score(boards[m], method, d) for m, d in digits.items())]
+        [method_cell(tables, method), *(_score(*pair, method) for pair in boards.items())]
         for method in methods
     ]
-    note = (
-        "An asset's k highest rows are its alarms, k being its number of anomalous rows. A false "
-        "alarm is a run of them that touches no event. Delay counts found events only. Random "
-        "alarms find most long events, so read recall together with false alarms."
-    )
-    footer = ["chance", *(number(boards[m]["chance"].median(), d) for m, d in digits.items())]
-    header = ["Method", *(METRICS[metric] for metric in digits)]
-    return Listing(header, rows, range(1, len(header)), "Events and false alarms", note, footer)
+    title, note = "Other metrics", ""
+    if "event_recall" in boards:
+        title = "Events and false alarms"
+        note = (
+            "An asset's k highest rows are its alarms, k being its number of anomalous rows. A "
+            "false alarm is a run of them that touches no event. Delay counts found events only. "
+            "Random alarms find most long events, so read recall together with false alarms."
+        )
+    header = ["Method", *map(metric_title, boards)]
+    return Listing(header, rows, range(1, len(header)), title, note, ["chance", *_chances(boards)])
 
 
 def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | None:

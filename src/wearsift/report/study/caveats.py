@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
-from wearsift.report.study.tables import Tables
-from wearsift.report.words import listing
+from wearsift.report.study.tables import NATURAL, Tables
+from wearsift.report.words import listing, percent
 
 _SHAPED_SIFT = {
     *("scania", "cbm", "smd", "femto-1", "femto-2", "femto-3", "cmapss-1", "cmapss-2"),
-    *("sim-table", "sim-machines", "sim-wear"),
+    *("skab", "tep", "sim-table", "sim-machines", "sim-wear"),
     *("kdd99", "digits", "adbench-annthyroid", "adbench-fault", "adbench-ionosphere"),
     *(
         "adbench-landsat",
@@ -23,10 +23,26 @@ _SHAPED_SIFT = {
 
 def rows_scored(tables: Tables, datasets: Iterable[str]) -> str:
     """The rows behind the leaderboards. The sweep's are always new."""
+    if tables.setting:
+        return "later rows"
     tasks = set(tables["datasets"].set_index("dataset")["task"][list(datasets)])
     if "holdout" not in tasks:
         return "fitted rows"
     return "new rows" if len(tasks) == 1 else "fitted rows, but new rows in hold-out datasets"
+
+
+def training(tables: Tables, reached: float = float("nan")) -> str:
+    """A setting of the forward experiment, with the share that it came to if that is news."""
+    if tables.setting == NATURAL:
+        return "natural contamination" + (f" ({percent(reached)})" if reached >= 0 else "")
+    asked = float(tables.setting)
+    name = f"{percent(asked)} contamination" if asked else "no contamination"
+    same = not reached >= 0 or percent(reached) == percent(asked)
+    return name if same else f"{name} ({percent(reached)} reached)"
+
+
+def over_seeds(tables: Tables, before: str = " and ") -> str:
+    return f"{before}{tables.seeds} seeds" if tables.seeds > 1 else ""
 
 
 def shaped(tables: Tables, datasets: Iterable[str]) -> str:

@@ -8,16 +8,18 @@ import pandas as pd
 
 from wearsift.report.html import Entry, Listing
 from wearsift.report.study.boards import by_method, estimate_cell, method_cell
-from wearsift.report.study.caveats import caveats
+from wearsift.report.study.caveats import caveats, rows_scored, training
+from wearsift.report.study.lead_table import lead_table
 from wearsift.report.study.tables import Tables
+from wearsift.report.study.terms import METHODS
 from wearsift.report.study.typeset import PaperTable
 from wearsift.report.words import (
     ALPHA,
     DESCRIPTORS,
-    METRICS,
     MISSING,
     count,
     listing,
+    metric_title,
     number,
     p_value,
     percent,
@@ -32,6 +34,37 @@ def from_paper_table(table: PaperTable) -> Listing:
 
     rows = [[cell(i, j, text) for j, text in enumerate(row)] for i, row in enumerate(table.rows)]
     return Listing(table.header, rows, range(table.labels, len(table.header)), note=table.caption)
+
+
+def overview(tables: Tables) -> Listing:
+    """The paper's table of methods by datasets, so that the two cannot differ."""
+    table = lead_table(tables)
+    found = from_paper_table(table)
+    found.rows, found.footer = found.rows[:-1], table.rows[-1]
+    for row in found.rows:
+        row[0] = method_cell(tables, row[0].text)
+    found.title = f"On {rows_scored(tables, tables['answers']['dataset'])}"
+    if tables.setting:
+        found.title += f", at {training(tables)}"
+    return found
+
+
+def method_idea(tables: Tables, method: str) -> str:
+    base = tables["methods"]["base"][tables.methods.index(method)]
+    params = (tables.study["config"].get("variants") or {}).get(method, {}).get("params")
+    if base == method:
+        return METHODS.get(base, "A detector from outside wearsift, named by its import path.")
+    change = f", with {_settings(params)}" if params else ""
+    window = " A window is a row with those just before it." if "window" in (params or {}) else ""
+    return f"A variant of {base}{change}. {METHODS.get(base, '')}".strip() + window
+
+
+def methods(tables: Tables) -> Listing:
+    rows = [
+        [method_cell(tables, method), Entry(method_idea(tables, method), style="prose")]
+        for method in tables.methods
+    ]
+    return Listing(["Method", "What it is"], rows)
 
 
 def robustness(tables: Tables, dataset: str) -> Listing | None:
@@ -49,7 +82,7 @@ def robustness(tables: Tables, dataset: str) -> Listing | None:
             [
                 method_cell(tables, row.method),
                 *(estimate_cell(point["value"], point["low"], point["high"]) for point in points),
-                Entry(number(row.robustness, 2), row.robustness, row.reason),
+                Entry(number(row.robustness), row.robustness, row.reason),
                 Entry(percent(lost), lost)
                 if pd.notna(lost)
                 else Entry(never, None if row.reason else 1),
@@ -106,7 +139,7 @@ def descriptors(tables: Tables, most: int = 200) -> Listing | None:
 
 
 def tuning_gains(tables: Tables) -> Listing | None:
-    if tables["tuning_gain"].empty:
+    if tables["tuning_gain"].empty or tables["answers"].empty:
         return None
     gains = tables["tuning_gain"].merge(tables["answers"][["dataset", "metric"]])
     by_dataset = by_method(gains, "dataset")
@@ -115,7 +148,7 @@ def tuning_gains(tables: Tables) -> Listing | None:
         if method not in found.index:
             return Entry(MISSING)
         row = found.loc[method]
-        change = f"{number(row['default'], 2)} → {number(row['tuned'], 2)}"
+        change = f"{number(row['default'])} → {number(row['tuned'])}"
         style = "strong" if row["p_adjusted"] < ALPHA else ""
         return Entry(number(row["gain"], 3, "+"), row["gain"], change, style)
 
@@ -123,31 +156,33 @@ def tuning_gains(tables: Tables) -> Listing | None:
         [method_cell(tables, method), *(cell(found, method) for found in by_dataset.values())]
         for method in gains["method"].unique()
     ]
-    header = [f"{tables.label(n)}, {METRICS[r['metric'].iloc[0]]}" for n, r in by_dataset.items()]
+    header = [
+        f"{tables.label(n)}, {metric_title(r['metric'].iloc[0])}" for n, r in by_dataset.items()
+    ]
     note = (
         "The gain on the folds whose labels the search did not see, and below it the score at the "
         "defaults and after tuning. Bold gains are clear after correcting for the number of "
         f"methods.{caveats(tables, *by_dataset)}"
     )
-    footer = ["chance", *(number(found["chance"].median(), 2) for found in by_dataset.values())]
+    footer = ["chance", *(number(found["chance"].median()) for found in by_dataset.values())]
     return Listing(["Method", *header], rows, range(1, len(header) + 1), note=note, footer=footer)
 
 
 def selected_settings(tables: Tables) -> Listing | None:
     if tables["tuning_selected"].empty:
         return None
+    keys = list(tables["tuning_selected"].columns.intersection(["seed", "fold"]))
     rows = [
         [
             Entry(tables.label(row.dataset)),
             method_cell(tables, row.method),
-            Entry(str(row.fold), row.fold),
+            *(Entry(str(getattr(row, key)), getattr(row, key)) for key in keys),
             Entry(_settings(json.loads(row.params)), small=row.note, style="prose"),
         ]
         for row in tables["tuning_selected"].itertuples()
     ]
-    return Listing(
-        ["Dataset", "Method", "Fold", "Setting"], rows, [2], "Selected settings per fold"
-    )
+    header = ["Dataset", "Method", *map(str.title, keys), "Setting"]
+    return Listing(header, rows, range(2, len(header) - 1), "Selected settings per fold")
 
 
 def data_sources(tables: Tables) -> Listing:
@@ -174,7 +209,7 @@ def problems(tables: Tables) -> Listing | None:
         ["dataset", "status", "reason"], sort=False
     ):
         metrics = dict.fromkeys(" ".join(cases["metrics"].unique()).split())
-        which = listing(METRICS[metric] for metric in metrics) if status == "undefined" else ""
+        which = listing(map(metric_title, metrics)) if status == "undefined" else ""
         assets = listing(filter(None, cases["asset"].unique()), 50)
         rows.append(
             [

@@ -10,8 +10,10 @@ from typing import Any
 import yaml
 
 from wearsift.report.html import render
-from wearsift.report.study import answer, boards, listings, paper
+from wearsift.report.study import answer, boards, forward, listings, paper
+from wearsift.report.study.overall import overall
 from wearsift.report.study.tables import Tables
+from wearsift.report.study.terms import Glossary
 from wearsift.report.words import count
 
 
@@ -29,6 +31,9 @@ def write_report(results: Path) -> None:
     ]
     names = "|".join(map(re.escape, sorted(tables.methods, key=len, reverse=True)))
     sizes = [count(len(tables.methods), "method"), count(len(tables.datasets), "dataset")]
+    chosen = [row.best for _, row in answer.deciding(tables)]
+    scored = [view for view in tables.experiments if view["leaderboard"]["value"].notna().any()]
+    compared = len(tables.methods) > 1 and len(chosen) > 1
     render(
         "study.html",
         results / "report.html",
@@ -44,10 +49,15 @@ def write_report(results: Path) -> None:
         },
         colours=tables.colours,
         method_names=re.compile(rf"(?<![\w-])({names})(?![\w-])"),
-        overall=answer.overall(tables),
+        overall=overall(tables),
         findings=answer.findings(tables),
+        chosen={name: listings.method_idea(tables, name) for name in filter(None, chosen)},
+        glossary=Glossary(config.get("metrics") or []),
         figures=figures,
-        intervals=tables["leaderboard"]["low"].notna().any(),
+        seeds=config.get("seeds") or [config["seed"]],
+        intervals=any(view["leaderboard"]["low"].notna().any() for view in scored),
+        overviews=[(view.setting, listings.overview(view)) for view in scored if compared],
+        forward=list(forward.datasets(tables)),
         leaderboards=list(boards.leaderboards(tables)),
         sweeps=[sweep for sweep in sweeps if sweep["table"] or sweep["figures"]],
         correlations=list(listings.correlations(tables)),
@@ -56,6 +66,7 @@ def write_report(results: Path) -> None:
         ablations=list(map(listings.from_paper_table, paper.ablation_tables(tables))),
         gains=listings.tuning_gains(tables),
         selected=listings.selected_settings(tables),
+        methods=listings.methods(tables),
         sources=listings.data_sources(tables),
         gaps=any(
             metrics != "detection_delay"  # a method that finds no event has no delay: no gap
@@ -68,6 +79,7 @@ def write_report(results: Path) -> None:
 def _figures(folder: Path) -> dict[str, list[dict[str, Any]]]:
     sections = defaultdict(list)
     for plot in json.loads((folder / "captions.json").read_bytes()):
-        image = b64encode((folder / f"{plot['name']}.png").read_bytes()).decode()
-        sections[plot["section"]].append(plot | {"image": image})
+        files = {"image": f"{plot['name']}.png", "phone": f"phone/{plot['name']}.webp"}
+        images = {k: b64encode((folder / name).read_bytes()).decode() for k, name in files.items()}
+        sections[plot["section"]].append(plot | images)
     return sections

@@ -1,17 +1,24 @@
-"""The two papers' result tables, in their layouts."""
+"""The two papers' result tables in their layouts, and the forward experiment's."""
 
 from collections.abc import Iterator
+from itertools import product
+from math import inf
 from pathlib import Path
 
 import pandas as pd
 
-from wearsift.report.study.caveats import caveats
-from wearsift.report.study.tables import Tables
-from wearsift.report.study.typeset import PaperTable
+from wearsift.report.study.caveats import caveats, over_seeds, training
+from wearsift.report.study.lead_table import lead_tables, setting_stem
+from wearsift.report.study.tables import NATURAL, Tables
+from wearsift.report.study.typeset import PaperTable, mean_cells, plus_minus
 from wearsift.report.words import (
+    DIGITS,
     METRICS,
     MISSING,
     file_stem,
+    listing,
+    metric_title,
+    metric_value,
     natural_order,
     number,
     percent,
@@ -23,12 +30,12 @@ _BENCHMARK_METRICS = {
     "detection": ("best_f1", "auprc", "recall_at_k"),
     "degradation": ("monotonicity", "monotonicity_smoothed", "spearman"),
 }
-_INCOMPLETE = "†"
 
 
 def write_paper_tables(tables: Tables, folder: Path) -> None:
     folder.mkdir()
-    for kind in (benchmark_tables, contamination_tables, holdout_tables, ablation_tables):
+    kinds = (benchmark_tables, contamination_tables, holdout_tables, ablation_tables)
+    for kind in (*kinds, lead_tables, forward_tables):
         for table in kind(tables):
             table.write(folder)
 
@@ -36,44 +43,89 @@ def write_paper_tables(tables: Tables, folder: Path) -> None:
 def benchmark_tables(tables: Tables) -> Iterator[PaperTable]:
     """The PHM benchmark's Tables 4 to 7: one per dataset, or per metric for a group of them."""
     about = tables["datasets"].query("task != 'holdout'")
+    about = about[about["dataset"].isin(tables["leaderboard"].get("dataset", []))]
     for (group, task), members in about.groupby(["group", "task"], sort=False):
-        names, metrics = members["dataset"].tolist(), _BENCHMARK_METRICS[task]
+        names = members["dataset"].tolist()
+        board = tables.where("leaderboard", dataset=names[0])
+        added = board["metric"][board["headline"] | ~board["metric"].isin(list(METRICS))]
+        metrics = list(dict.fromkeys([*_BENCHMARK_METRICS[task], *added]))
         if len(names) == 1:
             yield _benchmark(tables, file_stem("benchmark", *names), names, metrics)
         else:
             for metric in metrics:
-                yield _benchmark(tables, file_stem("benchmark", group, metric), names, (metric,))
+                yield _benchmark(tables, file_stem("benchmark", group, metric), names, [metric])
 
 
-def _benchmark(
-    tables: Tables, name: str, datasets: list[str], metrics: tuple[str, ...]
-) -> PaperTable:
-    table = PaperTable(name, "", ["Method"], [[method] for method in [*tables.methods, "chance"]])
-    for dataset in datasets:
-        for metric in metrics:
-            board = tables.where("leaderboard", dataset=dataset, metric=metric)
-            board = board.set_index("method").reindex(tables.methods)
-            cells = [*_mean_cells(board, 1, 3), number(board["chance"].median())]
-            best = (board["standing"] == "best").tolist()
-            title = METRICS[metric] if len(datasets) == 1 else tables.label(dataset)
-            _add_column(table, title, cells, best)
+def forward_tables(tables: Tables) -> Iterator[PaperTable]:
+    """The forward experiment per dataset: all settings side by side, and each with all metrics."""
+    for dataset, answers in tables.by_dataset("forward_answers"):
+        name, label = file_stem("forward", dataset), tables.label(dataset)
+        views = [view for view in tables.forward if view.setting in set(answers["setting"])]
+        reached = answers.set_index("setting")["contamination"]
+        settings = {view: training(view, reached[view.setting]) for view in views}
+        subject = f"{label}, forward in time, at {listing(settings.values(), inf)}"
+        table = _by_method(views[0], name, subject, [dataset])
+        for metric in (answers["metric"].iloc[0], "event_f1"):
+            for view in views:
+                share = NATURAL if view.setting == NATURAL else percent(float(view.setting))
+                _add_metric(table, f"{metric_title(metric)}, {share}", view, dataset, metric)
+        yield table
+        for view, setting in settings.items():
+            subject = f"{label}, forward in time, at {setting}"
+            table = _by_method(view, f"{name}-{setting_stem(view)}", subject, [dataset])
+            table.caption += " Lower is better for false alarms and healthy rows in alarm."
+            for metric in view.where("leaderboard", dataset=dataset)["metric"].unique():
+                _add_metric(table, metric_title(metric), view, dataset, metric)
+            _add_seeds(table, view, dataset)
+            yield table
+
+
+def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: list[str]) -> PaperTable:
+    alone = len(datasets) == 1
+    subject = tables.label(datasets[0]) if alone else metric_title(metrics[0])
+    table = _by_method(tables, name, subject, datasets)
+    for dataset, metric in product(datasets, metrics):
+        title = metric_title(metric) if alone else tables.label(dataset)
+        _add_metric(table, title, tables, dataset, metric)
+    if alone:
+        _add_seeds(table, tables, datasets[0])
     times = tables["runtime_by_dataset"]
     times = times[times["dataset"].isin(datasets)].groupby("method")[["seconds", "sd"]].mean()
     cells = [
-        _plus_minus(significant(seconds), significant(sd, 2) if len(datasets) == 1 else MISSING)
+        plus_minus(significant(seconds), significant(sd, 2) if alone else MISSING)
         for seconds, sd in times.reindex(tables.methods).to_numpy()
     ]
-    _add_column(table, "Runtime (s)", [*cells, MISSING])
+    table.add_column("Runtime (s)", [*cells, MISSING])
+    return table
+
+
+def _by_method(tables: Tables, name: str, subject: str, datasets: list[str]) -> PaperTable:
+    """A row per method and one for chance, to which columns are then added."""
     about = tables.where("datasets", dataset=datasets[0]).iloc[0]
-    models = "one model per asset" if about["models"] == "per asset" else "one pooled model"
+    pooled = about["models"] != "per asset" and not tables.setting
+    models = "one pooled model" if pooled else "one model per asset"
     across = f"assets ({models})" if about["assets"] else "folds"
-    subject = tables.label(datasets[0]) if len(datasets) == 1 else METRICS[metrics[0]]
-    table.caption = f"{subject}: mean ± standard deviation across {across}."
-    table.caption += caveats(tables, *datasets)
-    informed = tables.where("methods", informed=True)["method"]
-    if len(informed):
-        table.caption += f" Shown some fault labels: {', '.join(informed)}."
-    return _explain_marks(table)
+    caption = f"{subject}: mean ± standard deviation across {across}"
+    caption += f"{over_seeds(tables, ', of the means over ')}.{caveats(tables, *datasets)}"
+    if tables.informed:
+        caption += f" Shown some fault labels: {', '.join(tables.informed)}."
+    return PaperTable(name, caption, ["Method"], [[name] for name in [*tables.methods, "chance"]])
+
+
+def _add_metric(table: PaperTable, title: str, tables: Tables, dataset: str, metric: str) -> None:
+    board = tables.where("leaderboard", dataset=dataset, metric=metric)
+    board = board.set_index("method").reindex(tables.methods)
+    chance = metric_value(metric, board["chance"].median())
+    cells = [*mean_cells(board, 1, DIGITS.get(metric, 3)), chance]
+    table.add_column(title, cells, board["standing"] == "best")
+
+
+def _add_seeds(table: PaperTable, tables: Tables, dataset: str) -> None:
+    board = tables.where("leaderboard", dataset=dataset, headline=True)
+    if "sd_seeds" in board:
+        spread = board.set_index("method")["sd_seeds"].reindex(tables.methods)
+        title = f"SD of {metric_title(board['metric'].iloc[0])} over seeds"
+        table.add_column(title, [*map(number, spread), MISSING])
 
 
 def contamination_tables(tables: Tables) -> Iterator[PaperTable]:
@@ -91,12 +143,12 @@ def contamination_tables(tables: Tables) -> Iterator[PaperTable]:
         for keep, ratio in steps["contamination"].items():
             step = curves[curves["keep"] == keep].set_index("method").reindex(tables.methods)
             if keep == steps.index[0]:
-                _add_column(table, f"AUPRC at {percent(ratio)}", list(map(number, step["value"])))
+                table.add_column(f"AUPRC at {percent(ratio)}", list(map(number, step["value"])))
             else:
                 cells = [
                     MISSING if pd.isna(c) else f"{number(100 * c, 1, '+')}%" for c in step["change"]
                 ]
-                _add_column(table, percent(ratio), cells)
+                table.add_column(percent(ratio), cells)
         yield table
 
 
@@ -112,8 +164,8 @@ def holdout_tables(tables: Tables) -> Iterator[PaperTable]:
         keys = summary.index.unique()
         rows = [[tables.label(name), MISSING if c < 0 else str(int(c))] for name, c in keys]
         caption = (
-            f"{METRICS[metric]} in %: mean ± standard deviation over replications, by the share "
-            "of anomalies in the training rows. The highest mean at each share is bold."
+            f"{metric_title(metric)} in %: mean ± standard deviation over replications, by the "
+            "share of anomalies in the training rows. The highest mean at each share is bold."
         ) + caveats(tables, *keys.unique("dataset"))
         table = PaperTable(
             file_stem("holdout", metric), caption, ["Dataset", "Normal class"], rows, 2
@@ -123,10 +175,10 @@ def holdout_tables(tables: Tables) -> Iterator[PaperTable]:
             for method, cells in at_level.groupby("method", sort=False):
                 cells = cells.reindex(keys)
                 title = f"{method}, {percent(level) if level else 'clean'}"
-                _add_column(table, title, _mean_cells(cells, 100, 2), list(cells["value"] == top))
+                table.add_column(title, mean_cells(cells, 100, 2), list(cells["value"] == top))
         chance = summary.groupby(level=[0, 1])["chance"].mean().reindex(keys)
-        _add_column(table, "Chance", [number(100 * value, 2) for value in chance])
-        yield _explain_marks(table)
+        table.add_column("Chance", [number(100 * value, 2) for value in chance])
+        yield table
 
 
 def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFrame]]:
@@ -134,7 +186,7 @@ def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFram
 
     The parameter with the most settings comes last, and is laid out in columns.
     """
-    if tables["grid"].empty:
+    if tables["grid"].empty or tables["leaderboard"].empty:
         return
     for base, grid in tables["grid"].groupby("base", sort=False):
         settings = grid.pivot(index="method", columns="parameter", values="setting")
@@ -147,7 +199,7 @@ def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFram
         keys = ["dataset", "contamination", "metric"]
         for (dataset, level, metric), cells in board.groupby(keys, sort=False, dropna=False):
             ratio = [] if pd.isna(level) else [f"{100 * level:g}pct" if level else "clean"]
-            title = f"{METRICS[metric]} in % of {base} on {tables.label(dataset)}"
+            title = f"{metric_title(metric)} in % of {base} on {tables.label(dataset)}"
             if ratio:
                 title += f", {percent(level)} contamination" if level else ", clean training"
             cells = cells.set_index([f"grid {name}" for name in names]).sort_index()
@@ -168,32 +220,5 @@ def ablation_tables(tables: Tables) -> Iterator[PaperTable]:
         table = PaperTable(name, caption, down.copy(), rows, len(down))
         for setting, column in columns:
             best = list(column["standing"] == "best")
-            _add_column(table, f"{across} = {setting}", _mean_cells(column, 100, 1), best)
-        yield _explain_marks(table)
-
-
-def _mean_cells(rows: pd.DataFrame, scale: float, digits: int) -> list[str]:
-    cells = []
-    for value, sd, complete in zip(rows["value"], rows["sd"], rows["complete"], strict=True):
-        text = _plus_minus(number(scale * value, digits), number(scale * sd, digits))
-        cells.append(text if complete or text == MISSING else text + _INCOMPLETE)
-    return cells
-
-
-def _plus_minus(mean: str, sd: str) -> str:
-    return mean if MISSING in (mean, sd) else f"{mean} ± {sd}"
-
-
-def _add_column(
-    table: PaperTable, title: str, cells: list[str], best: list[bool] | None = None
-) -> None:
-    table.bold |= {(row, len(table.header)) for row, is_best in enumerate(best or []) if is_best}
-    table.header.append(title)
-    for row, cell in zip(table.rows, cells, strict=True):
-        row.append(cell)
-
-
-def _explain_marks(table: PaperTable) -> PaperTable:
-    if any(cell.endswith(_INCOMPLETE) for row in table.rows for cell in row[table.labels :]):
-        table.caption += f" {_INCOMPLETE} Some runs or assets have no score, and are left out."
-    return table
+            table.add_column(f"{across} = {setting}", mean_cells(column, 100, 1), best)
+        yield table

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,10 @@ _TEXT = (
     "reason note data partial credit checksum"
 )
 
+# The forward experiment has these too, as forward_leaderboard and so on, with rows per setting.
+_SUMMARIES = ("leaderboard", "differences", "answers", "means", "ranks")
+NATURAL = "natural"
+
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     safe_frame(table).to_csv(path, index=False)
@@ -26,6 +31,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 class Tables:
     """`tables["leaderboard"]` is that table, or an empty frame if the study has none."""
 
+    setting = ""  # of the forward experiment, in one of the views in `forward`
+
     def __init__(self, folder: Path) -> None:
         if not (folder / "study.json").is_file():
             raise InputError(f"{folder} holds no finished study's tables")
@@ -33,6 +40,12 @@ class Tables:
         self._read: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
+        if self.setting and name in _SUMMARIES:
+            rows = self.where(f"forward_{name}", setting=self.setting).reset_index(drop=True)
+            if "contamination" not in rows:
+                return rows
+            # Elsewhere that column tells a dataset's leaderboards apart, and here there is one.
+            return rows.assign(reached=rows["contamination"], contamination=float("nan"))
         if name not in self._read:
             csv, parquet = self.folder / f"{name}.csv", self.folder / f"{name}.parquet"
             if csv.exists():
@@ -40,6 +53,24 @@ class Tables:
             else:
                 self._read[name] = pd.read_parquet(parquet) if parquet.exists() else pd.DataFrame()
         return self._read[name]
+
+    @cached_property
+    def forward(self) -> list["Tables"]:
+        """A view per setting, whose leaderboards and ranks are the forward experiment's.
+
+        `natural` comes first, and then the shares from the lowest.
+        """
+        settings = set(self["forward_answers"].get("setting", []))
+        views = []
+        for setting in sorted(settings, key=lambda text: -1 if text == NATURAL else float(text)):
+            views.append(copy(self))
+            views[-1].setting = setting
+        return views
+
+    @property
+    def experiments(self) -> list["Tables"]:
+        """The forward experiment's views, and then the main experiment if it ran."""
+        return [view for view in (*self.forward, self) if len(view["answers"])]
 
     def where(self, name: str, **equal: Any) -> pd.DataFrame:
         """The rows whose columns have these values; NaN matches an empty cell."""
@@ -59,12 +90,20 @@ class Tables:
         return json.loads((self.folder / "study.json").read_bytes())
 
     @cached_property
+    def seeds(self) -> int:
+        return len(self.study["config"].get("seeds") or [0])
+
+    @cached_property
     def datasets(self) -> list[str]:
         return self["datasets"]["dataset"].tolist()
 
     @cached_property
     def methods(self) -> list[str]:
         return self["methods"]["method"].tolist()
+
+    @cached_property
+    def informed(self) -> list[str]:
+        return self.where("methods", informed=True)["method"].tolist()
 
     @cached_property
     def colours(self) -> dict[str, str]:

@@ -1,14 +1,16 @@
 """A finished table of text cells, as CSV, Markdown and LaTeX."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
 from wearsift.report.study.tables import write_table
+from wearsift.report.words import MISSING, number
 
+INCOMPLETE = "†"
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # or a row break would read them
@@ -22,6 +24,7 @@ _LATEX = str.maketrans(
         "±": r"$\pm$",
         "−": "$-$",
         "–": "--",
+        "†": r"\dag{}",
     }
 )
 
@@ -34,6 +37,14 @@ class PaperTable:
     rows: list[list[str]]
     labels: int = 1  # leading columns that name the row
     bold: set[tuple[int, int]] = field(default_factory=set)  # row and column of the best cells
+
+    def add_column(self, title: str, cells: list[str], best: Iterable[bool] = ()) -> None:
+        self.bold |= {(row, len(self.header)) for row, is_best in enumerate(best) if is_best}
+        self.header.append(title)
+        for row, cell in zip(self.rows, cells, strict=True):
+            row.append(cell)
+        if any(cell.endswith(INCOMPLETE) for cell in cells) and INCOMPLETE not in self.caption:
+            self.caption += f" {INCOMPLETE} Some runs or assets have no score, and are left out."
 
     def write(self, folder: Path) -> None:
         cells = pd.DataFrame(self.rows, columns=self.header)
@@ -71,6 +82,19 @@ class PaperTable:
         for i, j in self.bold:
             rows[i][j] = bold.format(rows[i][j])
         return [header, *rows]
+
+
+def mean_cells(rows: pd.DataFrame, scale: float, digits: int, spread: str = "sd") -> list[str]:
+    """A leaderboard's values, each with the column `spread` if there is one."""
+    cells = []
+    for value, sd, complete in rows.reindex(columns=["value", spread, "complete"]).to_numpy():
+        text = plus_minus(number(scale * value, digits), number(scale * sd, digits))
+        cells.append(text if complete or text == MISSING else text + INCOMPLETE)
+    return cells
+
+
+def plus_minus(mean: str, sd: str) -> str:
+    return mean if MISSING in (mean, sd) else f"{mean} ± {sd}"
 
 
 def latex(text: str) -> str:

@@ -9,10 +9,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from wearsift.report.canvas import decades_axis, name_at_right, panels
+from wearsift.report.canvas import decades_axis, fitting, name_at_right, panels
 from wearsift.report.colours import ANOMALOUS, MUTED, NORMAL
-from wearsift.report.study.caveats import caveats
-from wearsift.report.study.figures.plot import Plot, left_out, shown_methods
+from wearsift.report.study.caveats import caveats, over_seeds
+from wearsift.report.study.figures.plot import MOST_METHODS, Plot, leading, left_out
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import file_stem, percent, shorten
 
@@ -31,7 +31,7 @@ def curves(tables: Tables) -> Iterator[Plot]:
         main = points[points["control"] == ""]
         figure, (ax,) = panels(1, 1, 2.9, title=tables.label(dataset))
         ends = {}
-        for method in shown_methods(tables, dataset, _MOST_CURVES):
+        for method in _most_robust(tables, dataset, _MOST_CURVES):
             curve = main[main["method"] == method][["contamination", "value"]].to_numpy()
             if len(curve):
                 ax.plot(*curve.T, **tables.line_style(method))
@@ -41,12 +41,12 @@ def curves(tables: Tables) -> Iterator[Plot]:
         ax.set(xlabel=_X_LABEL, ylabel="AUPRC on new rows", xlim=0, ylim=0)
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.grid(axis="y")
-        shades = [tables.colours.get(name, MUTED) for name in ends]
-        name_at_right(ax, list(ends), np.array(list(ends.values())), shades, 19)
+        styles = [*map(tables.line_style, list(ends)[:-1]), {"color": MUTED}]
+        name_at_right(ax, list(ends), np.array(list(ends.values())), styles, 19)
         over = "assets" if main["unit"].iloc[0] == "asset" else "folds"
         caption = (
             f"{tables.label(dataset)}: AUPRC as normal rows are taken out of the training set, "
-            f"as a mean over {over}.{left_out(tables, _MOST_CURVES)}"
+            f"as a mean over {over}{over_seeds(tables)}.{left_out(tables, _MOST_CURVES)}"
         ) + caveats(tables, dataset, rows="new rows")
         yield Plot(
             file_stem("figure5-contamination", dataset), "contamination", caption, figure, dataset
@@ -56,7 +56,7 @@ def curves(tables: Tables) -> Iterator[Plot]:
 def controls(tables: Tables) -> Iterator[Plot]:
     """A panel per method, with its interval and the sweep's controls."""
     for dataset, points in _sweeps(tables):
-        methods = [m for m in shown_methods(tables, dataset) if (points["method"] == m).any()]
+        methods = [m for m in _most_robust(tables, dataset) if (points["method"] == m).any()]
         height = 1.3 if len(methods) > 3 else 2.2
         figure, axes = panels(len(methods), 5, height, share=True, title=tables.label(dataset))
         limits = {"xlim": (0, points["contamination"].max() * 1.05)}
@@ -73,7 +73,7 @@ def controls(tables: Tables) -> Iterator[Plot]:
                 at = before if control == "clean" else rows["contamination"]
                 ax.plot(at, rows["value"], ls=_CONTROLS[control][0], color=colour, linewidth=0.8)
             ax.axhline(own["chance"].median(), color=NORMAL, linewidth=0.7)
-            ax.set(title=shorten(method, 16), **limits)
+            ax.set(title=shorten(method, 14), **limits)
             ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             ax.locator_params(axis="x", nbins=3)
         keys = [Line2D([], [], color=MUTED, linewidth=1.6, label="sweep")] + [
@@ -82,7 +82,7 @@ def controls(tables: Tables) -> Iterator[Plot]:
             if (points["control"] == control).any()
         ]
         keys.append(Line2D([], [], color=NORMAL, linewidth=0.7, label="chance"))
-        figure.legend(handles=keys, loc="outside lower center", ncols=5, title=_X_LABEL)
+        figure.legend(handles=keys, loc="outside lower center", ncols=fitting(5), title=_X_LABEL)
         figure.supylabel("AUPRC on new rows")
         caption = f"{tables.label(dataset)}: each method's curve"
         if points["low"].notna().any():
@@ -100,7 +100,7 @@ def distributions(tables: Tables) -> Iterator[Plot]:
         bars = tables.where("distributions", dataset=dataset)
         if bars.empty or bars["keep"].nunique() < 2:
             continue
-        wanted = [*shown_methods(tables, dataset, 2), "usdr", "read-unsup", *tables.methods]
+        wanted = [*_most_robust(tables, dataset, 2), "usdr", "read-unsup", *tables.methods]
         methods = [m for m in dict.fromkeys(wanted) if (bars["method"] == m).any()][:4]
         bars = bars[bars["method"].isin(methods)]
         assets = ", ".join(shorten(name) for name in bars["asset"].unique())
@@ -131,6 +131,12 @@ def distributions(tables: Tables) -> Iterator[Plot]:
             "hold the tails."
         ) + caveats(tables, dataset, rows="new rows")
         yield Plot(file_stem("figure6-scores", dataset), "contamination", caption, figure, dataset)
+
+
+def _most_robust(tables: Tables, dataset: str, most: int = MOST_METHODS) -> list[str]:
+    """Those that lead the page's table of robustness."""
+    rows = tables.where("robustness", dataset=dataset).rename(columns={"robustness": "value"})
+    return leading(tables, rows, most)
 
 
 def _sweeps(tables: Tables) -> Iterator[tuple[str, pd.DataFrame]]:

@@ -30,7 +30,7 @@ def by_method(tables: Tables) -> Iterator[Plot]:
             life = np.linspace(0, 1, 200)
             middle = np.median([np.interp(life, *line.T) for line in lines], axis=0)
             ax.plot(life, middle, color=colour, linewidth=1.4)
-            ax.set_title(f"{shorten(method, 14)}  {number(board['value'][method], 2)}", fontsize=8)
+            ax.set_title(f"{shorten(method, 13)} {number(board['value'][method])}", fontsize=7.5)
             ax.set(xlim=(0, 1), ylim=(-0.03, 1.03), xticks=[0, 0.5, 1], yticks=[])
             ax.xaxis.set_major_formatter(PercentFormatter(1))
         figure.supxlabel("Share of life")

@@ -1,39 +1,47 @@
 """Methods across all datasets: mean quality, runtime and ranks."""
 
 from collections.abc import Iterator
-from textwrap import fill
 
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from wearsift.report.canvas import log_axis, name_at_right, panels
+from wearsift.report.canvas import fitting, log_axis, name_at_right, panels
 from wearsift.report.colours import INK, MUTED
-from wearsift.report.study.caveats import caveats, rows_scored
+from wearsift.report.study.caveats import caveats, over_seeds, rows_scored, training
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot, left_out
+from wearsift.report.study.lead_table import experiment_stem
 from wearsift.report.study.tables import Tables
-from wearsift.report.words import ALPHA, METRICS, listing, number, p_value, shorten, significant
+from wearsift.report.words import (
+    ALPHA,
+    listing,
+    metric_title,
+    number,
+    p_value,
+    shorten,
+    significant,
+)
 
-_TASKS = {"auprc": "detection", "auroc": "holdout", "spearman": "degradation"}
-_TASKS |= dict.fromkeys(["monotonicity", "monotonicity_smoothed"], "degradation")
+Means = dict[tuple[str, str], pd.DataFrame]  # by task and metric
+_TRENDS = ("monotonicity", "monotonicity_smoothed", "spearman")
 
 
 def mean_performance(tables: Tables) -> Iterator[Plot]:
     """The PHM benchmark's Figure 4."""
-    shown = ("auprc", "monotonicity", "monotonicity_smoothed", "spearman")
-    means = {metric: rows for metric in shown if len(rows := _means(tables, metric))}
+    shown = [("detection", "auprc"), *(("degradation", metric) for metric in _TRENDS)]
+    means = _means(tables, shown + [pair for pair in _headlines(tables) if pair[0] != "holdout"])
     if not means or len(tables.methods) < 2:
         return
     figure, axes = panels(len(means), 2, 0.8 + 0.17 * max(map(len, means.values())))
-    for ax, (metric, rows) in zip(axes, means.items(), strict=True):
+    for ax, ((task, metric), rows) in zip(axes, means.items(), strict=True):
         _bars(ax, tables, rows["method"], rows["value"], list(map(number, rows["value"])))
         ax.axvline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
-        ax.set_xlabel(f"{METRICS[metric]} (chance {significant(rows['chance'].mean(), 2)})")
-        _name_datasets(ax, tables, 44, task=_TASKS[metric])
+        ax.set_xlabel(f"{shorten(metric_title(metric))} (chance {number(rows['chance'].mean())})")
+        _name_datasets(ax, tables, task=task)
         ax.margins(x=0.25)
     caption = "Mean score over datasets. Datasets of one group count once."
-    yield Plot("figure4-mean-performance", "overall", caption + _notes(tables, means), figure)
+    yield Plot("figure4-mean-performance", "means", caption + _notes(tables, means), figure)
 
 
 def runtimes(tables: Tables) -> Iterator[Plot]:
@@ -47,10 +55,13 @@ def runtimes(tables: Tables) -> Iterator[Plot]:
         f"{significant(s)} s{' †' if mark else ''}" for s, mark in zip(seconds, fewer, strict=True)
     ]
     _bars(ax, tables, rows["method"], seconds, texts)
-    log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * 2.5, 10)
-    ax.set_xlabel("Seconds to fit and score one model (geometric mean, log scale)")
-    _name_datasets(ax, tables, 100)
-    caption = "Processor time at the selected settings, without tuning."
+    spare = (2 * seconds.max() / seconds.min()) ** (0.4 / fitting(3))  # for the longest bar's label
+    log_axis(ax.xaxis, seconds.min() / 2, seconds.max() * spare, fitting(10))
+    ax.set_xlabel("Seconds per model (log scale)")
+    _name_datasets(ax, tables)
+    caption = "Processor time to fit and score one model at the selected settings, without tuning."
+    if len(tables.datasets) > 1:
+        caption += " This is the geometric mean of the seconds in the leaderboards."
     if fewer.any():
         caption += " † Ran on fewer datasets than the others."
     if len(rows) < len(tables["runtime"]):
@@ -58,28 +69,30 @@ def runtimes(tables: Tables) -> Iterator[Plot]:
     yield Plot("figure9-runtime", "cost", caption, figure)
 
 
-def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
-    means = {metric: _means(tables, metric) for metric in ("auprc", "spearman", "auroc")}
-    means = {metric: rows for metric, rows in means.items() if len(rows) > 1}
+def quality_against_runtime(study: Tables) -> Iterator[Plot]:
+    tables = study.forward[0] if study.forward and study["answers"].empty else study
+    means = {key: rows for key, rows in _means(tables, _headlines(tables)).items() if len(rows) > 1}
     if not means:
         return
     lines = max(16, 1 + max(map(len, means.values())))
-    figure, axes = panels(len(means), 2, 0.5 + 0.14 * lines)
-    for ax, (metric, rows) in zip(axes, means.items(), strict=True):
+    columns = 2 if lines == 16 else 1  # many points need the whole width
+    figure, axes = panels(len(means), columns, 0.5 + 0.14 * lines)
+    across = min(len(axes), fitting(columns))
+    for ax, ((task, metric), rows) in zip(axes, means.items(), strict=True):
         rows = rows.sort_values("geomean_seconds")
         points = rows[["geomean_seconds", "value"]].to_numpy()
         ax.axhline(rows["chance"].mean(), color=MUTED, linestyle=":", linewidth=1)
         for method, point in zip(rows["method"], points, strict=True):
             ax.plot(*point, linestyle="", markersize=5.5, **tables.line_style(method))
-        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, 10 // min(len(axes), 2))
+        log_axis(ax.xaxis, points[0, 0] / 1.5, points[-1, 0] * 1.5, fitting(10) // across)
         edge = np.append(points[:, 0], ax.get_xlim()[1])
         top, (floor, ceiling) = [*rows["value"].cummax(), rows["value"].max()], ax.get_ylim()
         ax.fill_between(edge, floor, top, step="post", color=MUTED, alpha=0.08, linewidth=0)
         ax.set_ylim(floor, ceiling)
         names = rows["method"].tolist()
-        name_at_right(ax, names, points, [tables.colours[name] for name in names], lines)
-        ax.set(xlabel="Seconds per model (log scale)", ylabel=f"Mean {METRICS[metric]}")
-        _name_datasets(ax, tables, 84 // min(len(axes), 2), task=_TASKS[metric])
+        name_at_right(ax, names, points, list(map(tables.line_style, names)), lines)
+        ax.set(xlabel="Seconds per model (log scale)", ylabel=f"Mean {metric_title(metric)}")
+        _name_datasets(ax, tables, task=task)
     caption = (
         "Up and to the left is better. A method inside the shading is beaten by a faster one. "
         "The dotted line is chance."
@@ -88,13 +101,18 @@ def quality_against_runtime(tables: Tables) -> Iterator[Plot]:
 
 
 def ranks(tables: Tables) -> Iterator[Plot]:
+    for experiment in tables.experiments:
+        yield from _critical_difference(experiment)
+
+
+def _critical_difference(tables: Tables) -> Iterator[Plot]:
     """A critical-difference diagram with a row per method, so that twenty names fit."""
     rows = tables["ranks"].head(MOST_METHODS)
     if rows.empty or rows["critical_difference"].isna().all():
         return
     first, mean = rows.iloc[0], rows["mean_rank"].to_numpy()
     difference, total = first["critical_difference"], len(tables["ranks"])
-    figure, (ax,) = panels(1, 1, 0.7 + 0.18 * len(rows))
+    figure, (ax,) = panels(1, 1, 0.9 + 0.18 * len(rows))
     for i, method in enumerate(rows["method"]):
         ax.plot(mean[i], i, linestyle="", markersize=5.5, zorder=3, **tables.line_style(method))
     reach = np.searchsorted(mean, mean + difference, side="right") - 1
@@ -106,44 +124,60 @@ def ranks(tables: Tables) -> Iterator[Plot]:
         ax.plot([x, x], [top - 0.2, bottom + 0.2], color=INK, linewidth=2)
     ax.axvspan(mean[0], min(mean[0] + difference, total), color=MUTED, alpha=0.12, linewidth=0)
     ax.set_yticks(range(len(rows)), map(shorten, rows["method"]))
-    ax.set_xticks(range(1, total + 1, 1 + total // 25))
+    ax.set_xticks(range(1, total + 1, 1 + total // fitting(21)))
     ax.set(xlim=(0.7, total * (1.05 + 0.02 * len(sets))), ylim=(len(rows) - 0.4, -0.6))
     ax.grid(axis="y")
     ax.set_xlabel(f"Mean rank over {first['groups']} datasets (1 is best)")
     data = f"; data: {first['data']}" if first["data"] else ""
     test = f"Friedman {p_value(first['p_friedman'])}"
     ax.set_title(f"Critical difference {number(difference, 2)}; {test}{data}")
+    metrics = listing(map(metric_title, tables["answers"]["metric"].unique()))
+    forward = f", forward in time at {training(tables)}" if tables.setting else ""
     caption = (
+        f"Ranks by {metrics}{over_seeds(tables, ', as a mean over ')}{forward}. "
         "A bar on the right joins methods that cannot be told apart (Friedman's test, then "
         "Nemenyi's, at 5%). The shading reaches one critical difference from the leader."
     )
-    caption += left_out(tables) + caveats(tables, *tables.datasets)
-    yield Plot("critical-difference", "overall", caption, figure)
+    caption += left_out(tables) + caveats(tables, *tables["answers"]["dataset"].unique())
+    yield Plot(experiment_stem("critical-difference", tables), "ranks", caption, figure)
 
 
-def _means(tables: Tables, metric: str) -> pd.DataFrame:
-    rows = tables.where("means", task=_TASKS[metric], metric=metric)
-    return rows.nlargest(MOST_METHODS, "value") if len(rows) else rows
+def _headlines(tables: Tables) -> list[tuple[str, str]]:
+    if tables["answers"].empty:
+        return []
+    answers = tables["answers"].merge(tables["datasets"][["dataset", "task"]])
+    return list(zip(answers["task"], answers["metric"], strict=True))
 
 
-def _notes(tables: Tables, means: dict[str, pd.DataFrame]) -> str:
-    scored = [set(tables.where("means", task=_TASKS[m], metric=m)["method"]) for m in means]
+def _means(tables: Tables, keys: list[tuple[str, str]]) -> Means:
+    found = {key: tables.where("means", task=key[0], metric=key[1]) for key in keys}
+    return {key: rows.nlargest(MOST_METHODS, "value") for key, rows in found.items() if len(rows)}
+
+
+def _notes(tables: Tables, means: Means) -> str:
+    scored = [set(tables.where("means", task=task, metric=m)["method"]) for task, m in means]
     lacking = [name for name in tables.methods if name not in set.intersection(*scored)]
     note = f" Left out for lack of a score: {listing(lacking)}." if lacking else ""
-    behind = tables["datasets"]["task"].isin([_TASKS[metric] for metric in means])
-    return left_out(tables) + note + caveats(tables, *tables["datasets"]["dataset"][behind])
+    about = _datasets(tables)
+    behind = about["dataset"][about["task"].isin([task for task, _ in means])]
+    return left_out(tables) + note + caveats(tables, *behind)
 
 
-def _name_datasets(ax: Axes, tables: Tables, width: int, **equal: str) -> None:
-    """Title the axes with the datasets behind a mean, and what is partial or simulated in them."""
+def _datasets(tables: Tables, **equal: str) -> pd.DataFrame:
     about = tables.where("datasets", **equal)
+    return about[about["dataset"].isin(tables["answers"]["dataset"])] if tables.setting else about
+
+
+def _name_datasets(ax: Axes, tables: Tables, **equal: str) -> None:
+    """Title the axes with the datasets behind a mean, and what is partial or simulated in them."""
+    about = _datasets(tables, **equal)
     names = list(map(tables.label, about["dataset"]))
     if len(about) > 4:
         marks = about["data"][about["data"] != ""].value_counts()
         names = [f"{len(about)} datasets", *(f"{n} {kind}" for kind, n in marks.items())]
     if equal:  # scores, not runtimes
         names.append(f"on {rows_scored(tables, about['dataset'])}")
-    ax.set_title(fill(", ".join(names), width), fontsize=7.5, color=MUTED)
+    ax.set_title(", ".join(names), fontsize=7.5, color=MUTED)
 
 
 def _bars(

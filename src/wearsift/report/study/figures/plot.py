@@ -1,7 +1,9 @@
 """What each drawing yields."""
 
 from dataclasses import dataclass
+from math import inf
 
+import pandas as pd
 from matplotlib.figure import Figure
 
 from wearsift.report.study.tables import Tables
@@ -19,10 +21,14 @@ class Plot:
 
 
 def shown_methods(tables: Tables, dataset: str, most: int = MOST_METHODS) -> list[str]:
-    """The dataset's leading methods and the plain autoencoder, in the study's order."""
-    board = tables.where("leaderboard", dataset=dataset, headline=True)
-    merit = board["value"].mask(board["method"] == "ae", 2)
-    chosen = set(board["method"][merit.nlargest(most).index])
+    """The methods that lead the dataset's leaderboard."""
+    return leading(tables, tables.where("leaderboard", dataset=dataset, headline=True), most)
+
+
+def leading(tables: Tables, rows: pd.DataFrame, most: int = MOST_METHODS) -> list[str]:
+    """The methods with the highest mean `value` and the plain autoencoder, in the study's order."""
+    merit = rows.groupby("method")["value"].mean()
+    chosen = merit.mask(merit.index == "ae", inf).nlargest(most).index
     return [method for method in tables.methods if method in chosen]
 
 

@@ -1,17 +1,16 @@
 """Searches over settings: heat maps of a grid, and the course of tuning."""
 
 from collections.abc import Iterator
-from textwrap import fill
 
+import numpy as np
 import seaborn as sns
-from matplotlib.lines import Line2D
 
-from wearsift.report.canvas import panels
-from wearsift.report.study.caveats import caveats
-from wearsift.report.study.figures.plot import MOST_METHODS, Plot
+from wearsift.report.canvas import name_at_right, panels
+from wearsift.report.study.caveats import caveats, over_seeds
+from wearsift.report.study.figures.plot import MOST_METHODS, Plot, leading, left_out
 from wearsift.report.study.paper import ablations
 from wearsift.report.study.tables import Tables
-from wearsift.report.words import METRICS, number, shorten
+from wearsift.report.words import metric_title, number, shorten
 
 
 def heat_maps(tables: Tables) -> Iterator[Plot]:
@@ -51,21 +50,24 @@ def histories(tables: Tables) -> Iterator[Plot]:
     if history.empty or history["trial"].max() < 2:
         return
     datasets = dict(tables.by_dataset("tuning_history"))
-    methods = [name for name in tables.methods if (history["method"] == name).any()][:MOST_METHODS]
-    figure, axes = panels(len(datasets), 3, 2.3 if len(datasets) <= 3 else 1.9)
+    lines = max(12, 1 + min(history["method"].nunique(), MOST_METHODS))
+    figure, axes = panels(len(datasets), 2, 0.65 + 0.13 * lines)
+    searches = ["method", *history.columns.intersection(["seed", "fold"])]
     for ax, (dataset, own) in zip(axes, datasets.items(), strict=True):
-        best = own.pivot(index="trial", columns=["method", "fold"], values="best_so_far").ffill()
-        for method in filter(best.__contains__, methods):
-            mean = best[method].mean(axis="columns")
-            ax.step(mean.index, mean, where="post", markevery=[-1], **tables.line_style(method))
-        objective = own["objective"].iloc[0]
-        ax.set(title=fill(tables.label(dataset), 26), xlabel="Trial")
-        ax.set_ylabel(METRICS.get(objective, objective))
+        best = own.pivot(index="trial", columns=searches, values="best_so_far").ffill()
+        means = best.T.groupby("method").mean().T.dropna(axis="columns", how="all")
+        methods = leading(tables, means.tail(1).melt())
+        for method in methods:
+            style = tables.line_style(method)
+            ax.step(means.index, means[method], where="post", markevery=[-1], lw=1, **style)
+        ax.set(title=tables.label(dataset), xlabel="Trial")
+        ax.set_ylabel(shorten(metric_title(own["objective"].iloc[0])))
         ax.locator_params(axis="x", integer=True)
-    keys = [Line2D([], [], lw=1, **tables.line_style(name)) for name in methods]
-    figure.legend(keys, list(map(shorten, methods)), loc="outside lower center", ncols=5)
+        if methods:
+            ends = np.array([(means.index[-1], means[method].iloc[-1]) for method in methods])
+            name_at_right(ax, methods, ends, list(map(tables.line_style, methods)), lines)
     caption = (
-        "The best value found so far, as a mean over folds. These are the rows that the search "
-        "saw, so they flatter it; the table gives the gain on the other folds."
+        f"The best value found so far, as a mean over folds{over_seeds(tables)}. These are the "
+        f"rows that the search saw, so they flatter it.{left_out(tables)}"
     ) + caveats(tables, *datasets)
     yield Plot("tuning-history", "tuning", caption, figure)

@@ -32,7 +32,7 @@ def clusteredness(tables: Tables) -> Iterator[Plot]:
             verdict = p_value(test.p) if pd.notna(test.p) else "too few for a test"
             ax.set_title(f"r = {number(test.r, 2)}, n = {test.n}, {verdict}")
             ax.set(xlabel=DESCRIPTORS[test.descriptor], ylabel="")
-        axes[0].set_ylabel("Slope of ae's AUPRC on contamination")
+        axes[0].set_ylabel("Slope of ae's AUPRC")
         caption = (
             f"{tables.label(dataset)}: a point per asset, with Pearson's correlation. "
             "The lower the point, the more the plain autoencoder loses on new rows."
@@ -54,7 +54,8 @@ def two_assets(tables: Tables) -> Iterator[Plot]:
                 ax.plot(rows["x"], rows["y"], ".", c=colour, ms=size, mew=0, alpha=0.7, label=name)
             ax.set(title=f"{shorten(asset, 18)}, NC {number(nc[asset], 2)}", xticks=[], yticks=[])
             ax.set(xlabel="First component", ylabel="Second component")
-            curve = sweep[sweep["asset"] == asset].sort_values("keep", ascending=False)
+            steps = sweep[sweep["asset"] == asset].groupby("keep")  # the mean over seeds
+            curve = steps[["contamination", "value"]].mean().iloc[::-1]
             change = curve["value"] - curve["value"].head(1).sum(min_count=1)
             axes[2].plot(curve["contamination"], change, style, color=INK, markersize=3)
         axes[0].legend(markerscale=2, handletextpad=0)
