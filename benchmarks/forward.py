@@ -16,10 +16,10 @@ import pandas as pd
 from benchmarks.pages import markdown
 from wearsift import Monitor, Sift
 from wearsift.datasets import smd
+from wearsift.evaluation.alarms import Tally
 from wearsift.evaluation.metrics import auprc
 from wearsift.monitoring.simulation import pump_fleet
 
-PAUSE = 10  # rows that neither end an alarm nor make one false
 Case = tuple[str, pd.DataFrame, list[str], bool]  # name, table, conditions, a model for each asset
 
 
@@ -61,34 +61,20 @@ def watched(table: pd.DataFrame, conditions: list[str], without: list[str]) -> p
     )
 
 
-def _spells(flags: pd.Series) -> np.ndarray:
-    """First and last rows."""
-    rows = np.flatnonzero(flags)
-    apart = np.diff(rows, prepend=-np.inf, append=np.inf) > PAUSE + 1
-    return np.c_[rows[apart[:-1]], rows[apart[1:]]]
-
-
 def judged(scores: pd.DataFrame) -> dict[str, float]:
-    counts, precisions = np.zeros(4), []
+    total, precisions = Tally(), []
     for _, rows in scores.groupby("asset", observed=True):
-        faulty, alarm = rows["fault"].to_numpy(bool), rows["alarm"].to_numpy(bool)
-        faults, alarms = _spells(faulty), _spells(alarm)
-        caught = sum(alarm[first : last + 1].any() for first, last in faults)
-        near = (alarms[:, :1] >= faults[:, 0] - PAUSE) & (alarms[:, :1] <= faults[:, 1] + PAUSE)
-        ringing = sum((~faulty[first : last + 1]).sum() for first, last in alarms)
-        counts += len(faults), caught, (~near.any(axis=1)).sum(), ringing
-        if len(faults):
+        faulty = rows["fault"].to_numpy(bool)
+        total += Tally.of(faulty, rows["alarm"].to_numpy(bool))
+        if faulty.any():
             precisions.append(auprc(faulty, rows["score"].fillna(0).to_numpy()))
-    total, caught, false, ringing = counts
-    healthy = ringing / (scores["fault"] == 0).sum()
-    precision, recall = caught / max(caught + false, 1) * (1 - healthy), caught / max(total, 1)
     return {
-        "Event F1": 2 * precision * recall / (precision + recall + 1e-12) if total else np.nan,
-        "Faults": total,
-        "Caught": caught,
-        "False alarms": false,
-        "Healthy rows in alarm, %": 100 * healthy,
-        "AUPRC": np.mean(precisions) if total else np.nan,
+        "Event F1": total.event_f1() if total.faults else np.nan,
+        "Faults": total.faults,
+        "Caught": total.caught,
+        "False alarms": total.false,
+        "Healthy rows in alarm, %": 100 * total.healthy_in_alarm(),
+        "AUPRC": np.mean(precisions) if total.faults else np.nan,
     }
 
 

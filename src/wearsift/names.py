@@ -89,6 +89,8 @@ STORED = {
 DATASET_MODULES = (
     "wearsift.datasets.simulated",
     "wearsift.datasets.smd",
+    "wearsift.datasets.skab",
+    "wearsift.datasets.tep",
     "wearsift.datasets.scania",
     "wearsift.datasets.cbm",
     "wearsift.datasets.femto",
@@ -105,6 +107,7 @@ EXPORTS = {
     "InputError": "wearsift.errors:InputError",
     "Monitor": "wearsift.monitoring.monitor:Monitor",
     "load": "wearsift.storage.archive:load",
+    "results": "wearsift.pipeline.results:results",
     "save": "wearsift.storage.archive:save",
 }
 

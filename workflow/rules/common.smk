@@ -71,6 +71,11 @@ if workflow.modifier.skip_configfile:  # as a module with a `config`, which Snak
     update_config(defaults, config)
     config = defaults
 
+# config.yaml is both the demo and every study's defaults. Its forward runs are for the demo alone.
+is_demo = not (workflow.config_settings.configfiles or workflow.modifier.skip_configfile)
+if "forward" not in given and (not is_demo or given & {"datasets", "methods"}):
+    config["forward"] = []
+
 try:
     study = Study.checked(config)
     plan, RESULTS = Plan(study), Path(study.results)
@@ -108,14 +113,13 @@ def key(step):
 
 
 def raw_data(wildcards):
-    """A table's file, or the download of an absent folder. The key holds the data's checksum."""
-    path = plan.prepare(dataset=wildcards.dataset).path
-    if path and not Path(path).exists():
+    """A table's files, or the download of an absent folder. The key holds the data's checksum."""
+    paths = plan.prepare(dataset=wildcards.dataset).paths
+    if paths and not Path(paths[0]).exists():
         return RESULTS / "downloads" / f"{study.sources[wildcards.dataset].folder}.json"
     # `--cache` cannot hash a folder, and Snakemake would take {name} and <name> for variables.
-    if wildcards.dataset in study.tables and not re.search("[{<]", path):
-        return ancient(local(Path(path)))
-    return []
+    files = paths if wildcards.dataset in study.tables else []
+    return [ancient(local(Path(path))) for path in files if not re.search("[{<]", path)]
 
 
 def is_tuned(wildcards):

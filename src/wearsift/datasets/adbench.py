@@ -93,6 +93,7 @@ SOURCES = {
         task="detection",
         folder="adbench",
         download=download,
+        forward=False,
         credit=f"Han et al. 2022, under the terms of the table's own source: {ADDRESS}/{file}",
     )
     for name, file in FILES.items()

@@ -67,6 +67,7 @@ SOURCES = {
         task="detection",
         folder="cbm",
         download=download,
+        forward=False,
         credit=f"Coraddu et al. 2014, CC BY 4.0: {ADDRESS}",
     )
 }

@@ -69,6 +69,7 @@ SOURCES = {
         folder="scania",
         download=download,
         swept=True,
+        forward=False,
         credit=f"Scania CV AB 2016, GPL-3.0-or-later: {ADDRESS}",
     )
 }

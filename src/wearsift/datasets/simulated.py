@@ -110,7 +110,9 @@ def _sensors(width: int) -> list[str]:
 
 
 SOURCES = {
-    "sim-table": Source(load=table, task="detection", swept=True, simulated=True, credit=CREDIT),
+    "sim-table": Source(
+        load=table, task="detection", swept=True, forward=False, simulated=True, credit=CREDIT
+    ),
     "sim-machines": Source(
         load=machines, task="detection", swept=True, per_asset=True, simulated=True, credit=CREDIT
     ),

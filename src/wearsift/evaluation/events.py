@@ -24,7 +24,7 @@ def detection_delay(labels: np.ndarray, scores: np.ndarray) -> float:
 
 def false_alarms(labels: np.ndarray, scores: np.ndarray) -> float:
     """Unbroken runs of alarm rows that touch no event, per 1,000 rows."""
-    starts, stops = _runs(_alarms(labels, scores))
+    starts, stops = runs(_alarms(labels, scores))
     anomalies_before = np.append(0, labels.cumsum())
     return float(1000 * (anomalies_before[starts] == anomalies_before[stops]).sum() / len(labels))
 
@@ -44,7 +44,7 @@ def vus_pr(labels: np.ndarray, scores: np.ndarray, window: int = VUS_WINDOW) -> 
     def flagged(steps: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         return np.bincount(steps, weights, VUS_THRESHOLDS).cumsum()
 
-    starts, stops = _runs(labels == 1)
+    starts, stops = runs(labels == 1)
     alarms, inside = flagged(step), flagged(step[labels == 1])
     normal = np.flatnonzero(labels == 0)
     nearest, second = _two_nearest_events(normal, starts, stops)
@@ -75,12 +75,13 @@ def _alarms(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
 
 def _delays(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     alarms = np.append(np.flatnonzero(_alarms(labels, scores)), len(labels))
-    starts, stops = _runs(labels == 1)
+    starts, stops = runs(labels == 1)
     first = alarms[alarms.searchsorted(starts)]
     return np.where(first < stops, first - starts, np.nan)
 
 
-def _runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def runs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each unbroken run of True starts, and where it stops."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return edges[::2], edges[1::2]
 

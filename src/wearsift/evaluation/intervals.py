@@ -1,17 +1,20 @@
 """95% confidence intervals over the independent unit: assets, replications or rows."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse, special
 
+from wearsift.errors import Undefined
+from wearsift.evaluation.catalogue import DETECTION_METRICS
 from wearsift.evaluation.metrics import Ranking
 
 ALPHA = 0.05
 MIN_UNITS = 5  # fewer units get no interval and no test
 RESAMPLES = 400
-DETECTION_METRICS = ("auprc", "auroc", "best_f1", "recall_at_k")
 
 
 @dataclass(frozen=True)
@@ -47,22 +50,30 @@ class Sample:
     """Scores on the same units, NaN where one is missing. Leading axes hold methods or settings.
 
     Without `draws`, the last axis of `values` is the independent unit. With them it is the folds,
-    and `draws` adds an axis with each fold's score on resampled rows.
+    and `draws` adds an axis with each fold's score on resampled rows. Both are means over the
+    seeds; with several, `by_seed` is `values` with an axis of seeds before the last.
     """
 
     values: np.ndarray
     draws: np.ndarray | None = None
     rarer: int = RESAMPLES  # rows of the rarer class, which limit how well draws show the error
+    by_seed: np.ndarray | None = None
 
     def __getitem__(self, index: Any) -> "Sample":
-        draws = None if self.draws is None else self.draws[index]
-        return Sample(self.values[index], draws, self.rarer)
+        draws, by_seed = (None if x is None else x[index] for x in (self.draws, self.by_seed))
+        return Sample(self.values[index], draws, self.rarer, by_seed)
 
     def __sub__(self, other: "Sample") -> "Sample":
         """Paired: a unit counts where both sides have it."""
-        if self.draws is None or other.draws is None:
-            return Sample(self.values - other.values)
-        return Sample(self.values - other.values, self.draws - other.draws, self.rarer)
+        draws = None if self.draws is None or other.draws is None else self.draws - other.draws
+        by_seed = None
+        if self.by_seed is not None or other.by_seed is not None:
+            ours, theirs = (
+                side.values[..., None, :] if side.by_seed is None else side.by_seed
+                for side in (self, other)
+            )
+            by_seed = ours - theirs
+        return Sample(self.values - other.values, draws, self.rarer, by_seed)
 
     def estimate(self) -> Estimate:
         """The mean. Over units, its resampling error has a closed form, which is used here."""
@@ -70,9 +81,28 @@ class Sample:
         if self.draws is not None:
             means = _mean(self.draws, -2)
             freedom = np.full(np.shape(value), min(self.rarer, RESAMPLES) - 1)
-            return Estimate(value, spread(means), freedom, _mean(means, -1) - value)
-        error = spread(self.values) / np.sqrt(np.maximum(units, 1))
-        return Estimate(value, np.where(units >= MIN_UNITS, error, np.nan), units - 1)
+            found = Estimate(value, spread(means), freedom, _mean(means, -1) - value)
+        else:
+            error = spread(self.values) / np.sqrt(np.maximum(units, 1))
+            found = Estimate(value, np.where(units >= MIN_UNITS, error, np.nan), units - 1)
+        return found if self.by_seed is None else self._with_seeds(found, self.by_seed, units)
+
+    def _with_seeds(self, found: Estimate, by_seed: np.ndarray, units: np.ndarray) -> Estimate:
+        """Seeds and units are crossed random effects, with Satterthwaite's degrees of freedom."""
+        by_seed = np.where(np.isfinite(self.values)[..., None, :], by_seed, np.nan)
+        seeds, means = by_seed.shape[-2], _mean(by_seed, -1)
+        of_seeds = spread(means) ** 2 / seeds
+        if self.draws is None:
+            # What a seed does to single units shows in the error over units already.
+            noise = (
+                by_seed - means[..., None] - (self.values - found.value[..., None])[..., None, :]
+            )
+            shared = _mean(_mean(noise**2, -1), -1) / np.maximum(units - 1, 1) / (seeds - 1)
+            of_seeds = np.maximum(of_seeds - shared, 0)
+        variance = found.error**2 + of_seeds
+        doubt = found.error**4 / np.maximum(found.freedom, 1) + of_seeds**2 / (seeds - 1)
+        freedom = np.where(doubt > 0, variance**2 / np.maximum(doubt, 1e-300), found.freedom)
+        return replace(found, error=np.sqrt(variance), freedom=freedom)
 
 
 class RowResampler:
@@ -81,6 +111,7 @@ class RowResampler:
     # Rows this far apart share their weights, which bounds the memory on any table.
     PERIOD = 19_997
     BLOCK = 50  # resamples at a time, to stay in the processor's cache
+    FOR_FUNCTIONS = 100
 
     def __init__(self, seed: int) -> None:
         rng = np.random.default_rng(seed)
@@ -103,6 +134,19 @@ class RowResampler:
         )
         draws = np.hstack([_counted_metrics((tally @ block).T) for block in self.blocks])
         return dict(zip((*DETECTION_METRICS, "prevalence"), draws, strict=True))
+
+    def of_function(
+        self, metric: Callable[..., float], rows: np.ndarray, labels: np.ndarray, scores: np.ndarray
+    ) -> np.ndarray:
+        """Any metric on the first resamples alone, since it may be slow; NaN on the others."""
+        draws = np.full(RESAMPLES, np.nan)
+        weights = np.hstack(self.blocks[: self.FOR_FUNCTIONS // self.BLOCK]).T.astype(np.int8)
+        for number, counts in enumerate(weights):
+            chosen = np.repeat(np.arange(len(rows)), counts[rows % self.PERIOD])
+            if 0 < labels[chosen].sum() < len(chosen):
+                with suppress(Undefined):
+                    draws[number] = metric(labels[chosen], scores[chosen])
+        return draws
 
 
 def spread(values: np.ndarray) -> np.ndarray:

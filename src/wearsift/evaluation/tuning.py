@@ -1,12 +1,60 @@
 """One seeded Optuna search, which repeats itself exactly when given the same values."""
 
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 
 Params = dict[str, Any]
 Objective = Callable[[Params], float | None]
+_LOG_FROM = 100  # a range whose ends are this many times apart is searched on a log scale
+
+
+@dataclass
+class Space:
+    """A method's search space, with the user's fixed values and own ranges in it."""
+
+    suggest: Callable[[Any], Params]
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+    ranges: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._given = {
+            name: _distribution(values, self.defaults.get(name))
+            for name, values in self.ranges.items()
+            if name not in self.fixed
+        }
+        self.distributions: dict[str, BaseDistribution] = {}  # of all that was asked for so far
+
+    def start(self) -> Params:
+        """The defaults, as changes to them: each that is outside the user's range moves into it."""
+        moved = {}
+        for name, allowed in self._given.items():
+            default: Any = self.defaults.get(name)
+            if isinstance(allowed, CategoricalDistribution):
+                inside = default if default in allowed.choices else allowed.choices[0]
+            else:
+                low, high = sorted(self.ranges[name])
+                inside = min(max(default, low), high) if _is_number(default) else low
+            if inside != default or name not in self.defaults:
+                moved[name] = inside
+        return moved
+
+    def ask(self, study: optuna.Study) -> tuple[optuna.Trial, Params]:
+        trial = study.ask(self._given)
+        chosen = {name: trial.params[name] for name in self._given}
+        params = self.suggest(_PartlyFixed(trial, {**self.fixed, **chosen})) | chosen
+        self.distributions |= trial.distributions
+        return trial, {name: value for name, value in params.items() if name not in self.fixed}
 
 
 class _PartlyFixed:
@@ -24,14 +72,7 @@ class _PartlyFixed:
         return answer
 
 
-def search(
-    space: Callable[[Any], Params],
-    objective: Objective,
-    *,
-    fixed: Mapping[str, Any],
-    trials: int,
-    seed: int,
-) -> list[dict[str, Any]]:
+def search(space: Space, objective: Objective, *, trials: int, seed: int) -> list[dict[str, Any]]:
     """Maximise `objective`, which gives None for a failure. The first trial is the defaults.
 
     Returns each trial's `params` and `value`, or nothing if there is nothing to search.
@@ -39,20 +80,35 @@ def search(
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=seed, multivariate=True)
     study = optuna.create_study(direction="maximize", sampler=sampler)
-
-    def propose() -> tuple[optuna.Trial, Params]:
-        trial = study.ask()
-        suggested = space(_PartlyFixed(trial, fixed))
-        return trial, {name: value for name, value in suggested.items() if name not in fixed}
-
-    trial, params = propose()
+    trial, params = space.ask(study)
     if not params:
         return []
-    history: list[dict[str, Any]] = [{"params": {}, "value": objective({})}]
+    history: list[dict[str, Any]] = [{"params": space.start(), "value": objective(space.start())}]
     while len(history) < trials:
         value = objective(params)
         history.append({"params": params, "value": value})
         # TPE ignores failed trials, but ranks pruned ones last, and so keeps away from them.
         study.tell(trial, value, optuna.trial.TrialState.PRUNED if value is None else None)
-        trial, params = propose()
+        trial, params = space.ask(study)
     return history
+
+
+def choices(values: Sequence[Any]) -> CategoricalDistribution:
+    with warnings.catch_warnings():  # that lists among them do not suit a database
+        warnings.simplefilter("ignore")
+        return CategoricalDistribution(values)
+
+
+def _distribution(values: Sequence[Any], default: Any) -> BaseDistribution:
+    """Two numbers are a range, and any other list is of choices."""
+    if len(values) != 2 or not all(map(_is_number, values)):
+        return choices(values)
+    low, high = sorted(values)
+    log = 0 < _LOG_FROM * low <= high * (1 + 1e-9)
+    if any(isinstance(value, float) for value in (low, high, default)):
+        return FloatDistribution(low, high, log)
+    return IntDistribution(low, high, log)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)

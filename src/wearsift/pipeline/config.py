@@ -3,8 +3,10 @@
 import itertools
 import re
 from collections import Counter
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
+from glob import glob
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import yaml
@@ -20,7 +22,10 @@ from pydantic import (
 from wearsift.datasets.base import Source
 from wearsift.datasets.table import load as load_table
 from wearsift.errors import InputError, require_known
+from wearsift.evaluation.catalogue import OBJECTIVES, TREND_METRICS
 from wearsift.names import METHODS, sources
+from wearsift.pipeline import outside
+from wearsift.pipeline.outside import is_import_path
 from wearsift.tables.options import TableOptions
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -42,9 +47,20 @@ def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def _forward_setting(value: Any) -> str:
+    """As it stands in paths and tables."""
+    share = _typed(value)
+    if str(value).lower() == "natural":
+        return "natural"
+    if type(share) not in (int, float) or not (share == 0 or 1e-4 <= share < 1):
+        raise ValueError(f"{value!r} must be natural, or a share of anomalies such as 0 or 0.1")
+    return f"{abs(share):g}"
+
+
 Value = Annotated[Any, BeforeValidator(_typed)]
 Params = dict[str, Value]
 _one_or_many = BeforeValidator(_listed)
+Values = Annotated[list[Value], _one_or_many, Field(min_length=1)]
 
 
 class _Section(BaseModel):
@@ -72,13 +88,13 @@ class Variant(_Section):
 class TableConfig(_Section):
     model_config = ConfigDict(extra="allow")  # the rest are the table reader's options
 
-    path: str
+    path: Annotated[list[str], Field(min_length=1)] | str  # a file or a pattern, or several
     models: Literal["shared", "per-asset"] = "shared"
     group: str | None = None
 
     @classmethod
     def known_keys(cls) -> list[str]:
-        return [*cls.model_fields, *(option.name for option in fields(TableOptions))]
+        return [*cls.model_fields, "split", *TableOptions.names()]
 
     @property
     def options(self) -> dict[str, Any]:
@@ -86,12 +102,22 @@ class TableConfig(_Section):
 
     @model_validator(mode="after")
     def _has_a_task(self) -> Self:
-        TableOptions(**self.options)
+        TableOptions(**{name: value for name, value in self.options.items() if name != "split"})
         if not self.options.keys() & {"label", "time"}:
             raise ValueError("needs `label`, or `time` for runs to failure, to judge methods by")
         if self.models == "per-asset" and "asset" not in self.options:
             raise ValueError("`models: per-asset` needs `asset`")
         return self
+
+    def files(self) -> list[str]:
+        """A name is taken for a pattern only if no file has it."""
+        found = []
+        for pattern in _listed(self.path):
+            matches = [pattern] if Path(pattern).is_file() else glob(pattern, recursive=True)  # noqa: PTH207
+            if not (files := sorted(name for name in matches if Path(name).is_file())):
+                raise InputError(f"there is no file {pattern}")
+            found += files
+        return list(dict.fromkeys(found))
 
     def source(self) -> Source:
         labelled = "label" in self.options
@@ -100,6 +126,7 @@ class TableConfig(_Section):
             task="detection" if labelled else "degradation",
             swept=labelled,
             per_asset=self.models == "per-asset",
+            forward=bool(self.options.keys() & {"asset", "time", "split"}),
             group=self.group,
         )
 
@@ -111,6 +138,7 @@ class Method:
     base: str  # a built-in method or an import path
     params: dict[str, Any]
     grid: dict[str, Any] = field(default_factory=dict)
+    search: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def gpus(self) -> int:
@@ -125,12 +153,18 @@ class Study(_Section):
     results: Annotated[str, Field(pattern=r"^[^{}]+$")]
     data_dir: str = "data"
     seed: Annotated[int, Field(ge=0)] = 0
+    seeds: Annotated[list[Annotated[int, Field(ge=0)]], _one_or_many] = []
     folds: Annotated[int, Field(ge=2, le=1000)] = 3
     trials: Annotated[int, Field(ge=0)] = 0
     datasets: Annotated[list[str], _one_or_many, Field(min_length=1)]
     methods: Annotated[list[str], _one_or_many, Field(min_length=1)]
     keep: Annotated[list[Annotated[float, Field(ge=1e-4, le=1)]], _one_or_many] = []
     controls: Annotated[list[Literal["clean", "constant", "blocks"]], _one_or_many] = []
+    transductive: bool = True
+    forward: Annotated[list[Annotated[str, BeforeValidator(_forward_setting)]], _one_or_many] = []
+    metrics: Annotated[list[str], _one_or_many] = []
+    objective: str | None = None
+    search: dict[str, dict[str, Values]] = {}
     smoothing_window: Annotated[int, Field(ge=1)] = 50
     params: dict[str, Params] = {}
     dataset_params: dict[str, dict[str, Params]] = {}
@@ -140,7 +174,7 @@ class Study(_Section):
     replications: Annotated[int, Field(ge=1, le=10_000)] = 1
     classes: Annotated[list[int], _one_or_many] = []
     contamination: Annotated[list[Annotated[float, Field(ge=0, lt=1)]], _one_or_many] = [0, 0.05]
-    grid: dict[str, dict[str, Annotated[list[Value], _one_or_many, Field(min_length=1)]]] = {}
+    grid: dict[str, dict[str, Values]] = {}
 
     @classmethod
     def checked(cls, config: dict[str, Any]) -> "Study":
@@ -157,7 +191,38 @@ class Study(_Section):
 
     @cached_property
     def sources(self) -> dict[str, Source]:
-        return sources() | {name: table.source() for name, table in self.tables.items()}
+        known = sources() | {name: table.source() for name, table in self.tables.items()}
+        own = [name for name in self.datasets if name not in known and is_import_path(name)]
+        return known | {name: outside.source(name) for name in own}
+
+    @property
+    def training_seeds(self) -> list[int]:
+        return self.seeds or [self.seed]
+
+    def part(self, name: str, seed: int) -> str:
+        """A fold's or replication's folder. One seed keeps the plain name, as others are added."""
+        plain = self.seed if self.seed in self.training_seeds else self.training_seeds[0]
+        return name if seed == plain else f"{name}-seed{seed}"
+
+    def seed_of(self, part: str) -> int:
+        name, _, seed = part.partition("-seed")
+        return (
+            int(seed)
+            if seed
+            else next(s for s in self.training_seeds if self.part(name, s) == name)
+        )
+
+    @property
+    def outside_metrics(self) -> list[str]:
+        return list(dict.fromkeys([*self.metrics, *filter(is_import_path, [self.objective or ""])]))
+
+    def objective_of(self, dataset: str) -> str | None:
+        """`objective`, if it is for this kind of dataset."""
+        to_failure = self.sources[dataset].task == "degradation"
+        return self.objective if to_failure == (self.objective in TREND_METRICS) else None
+
+    def forward_settings(self, source: Source) -> list[str]:
+        return self.forward if source.task == "detection" and source.forward else []
 
     @cached_property
     def cells(self) -> dict[str, tuple[str, dict[str, Any]]]:
@@ -188,38 +253,50 @@ class Study(_Section):
         if variant := self.variants.get(name):
             base = variant.method
             params = self.params.get(base, {}) | on_dataset.get(base, {}) | variant.params
-        return Method(
-            base, params | self.params.get(name, {}) | on_dataset.get(name, {}) | cell, cell
-        )
+        params |= self.params.get(name, {}) | on_dataset.get(name, {}) | cell
+        return Method(base, params, cell, self.search.get(base, {}) | self.search.get(name, {}))
 
     @model_validator(mode="after")
     def _names_are_known(self) -> Self:
-        for key in ("datasets", "methods", "keep", "controls", "classes", "contamination"):
-            for value, count in Counter(getattr(self, key)).items():
+        for key, values in self:
+            for value, count in Counter(values if isinstance(values, list) else ()).items():
                 if count > 1:
                     raise ValueError(f"{key}: {value!r} is listed twice")
         for name in [*self.tables, *self.variants]:
             if not _NAME.fullmatch(name):
                 raise ValueError(f"{name!r} cannot name a folder: use letters, digits and -_.+")
         for name in [*self.datasets, *self.dataset_params, *self.dataset_options]:
-            require_known("dataset", name, self.sources)
+            if not is_import_path(name):
+                require_known("dataset", name, self.sources)
         for name, variant in self.variants.items():
             if name in METHODS:
                 raise ValueError(f"variants: {name!r} is a built-in method; choose another name")
             _require_method(variant.method, list(METHODS))
         nested = itertools.chain(*self.dataset_params.values())
-        for name in [*self.methods, *self.params, *self.grid, *nested]:
+        for name in [*self.methods, *self.params, *self.grid, *self.search, *nested]:
             _require_method(name, [*METHODS, *self.variants])
         for name in self.datasets:
             known = self.sources[name].classes
             if unknown := known and set(self.classes) - set(known):
                 raise ValueError(f"classes: {name} has {list(known)}, not {sorted(unknown)}")
+        for name in self.metrics:
+            if not is_import_path(name):
+                raise ValueError(
+                    f"metrics: {name!r} must be an import path, such as my.metric; the built-in "
+                    "metrics need no listing"
+                )
+        if self.objective is not None and not is_import_path(self.objective):
+            require_known("objective", self.objective, OBJECTIVES)
+        for name in self.datasets if not self.transductive else ():
+            source = self.sources[name]
+            if not (
+                source.task == "holdout"
+                or self.forward_settings(source)
+                or (source.swept and self.keep)
+            ):
+                raise ValueError(f"with `transductive: false`, no experiment is left for {name}")
         assert self.cells
         return self
-
-
-def is_import_path(name: object) -> bool:
-    return isinstance(name, str) and re.fullmatch(r"\w+([.:]\w+)+", name) is not None
 
 
 def _require_method(name: str, known: list[str]) -> None:

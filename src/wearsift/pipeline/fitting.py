@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ import pandas as pd
 from wearsift.datasets.base import Dataset
 from wearsift.detectors.base import Detector
 from wearsift.errors import Declined
+from wearsift.evaluation.catalogue import ALARM_METRICS
 from wearsift.evaluation.protocol import Protocol, generator
 from wearsift.evaluation.splits import Partition, holdout
 from wearsift.names import detector
+from wearsift.pipeline.records import ModelRecord
 from wearsift.storage.archive import load
 
 
@@ -35,7 +38,7 @@ def build(base: str, params: dict[str, Any], conditions: list[str], seed: int) -
     return method.set_params(conditions=wanted or None)
 
 
-def _seed_worker(seed: int) -> None:
+def seed_worker(seed: int) -> None:
     """For outside methods with no `random_state`. No user's program shares a worker's process."""
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002
@@ -56,18 +59,37 @@ def _read(path: str, version: int) -> tuple[Dataset, dict[str, np.ndarray]]:
 
 @dataclass
 class Problem:
+    """The papers' experiments. `forward.ForwardProblem` is the other."""
+
     job: dict[str, Any]
 
     def __post_init__(self) -> None:
         path = self.job["inputs"]["data"]
         self.data, self.series = _read(path, Path(path).stat().st_ctime_ns)
-        self.seed = int(generator(self.job["seed"], "model", self.job["fold"]).integers(2**31))
+        stream = generator(self.job["training_seed"], "model", self.job["fold"])
+        self.seed = int(stream.integers(2**31))
 
     @cached_property
     def labels(self) -> np.ndarray | None:
         if self.job.get("normal_class") is None:
             return self.data.labels
         return (self.data.classes != self.job["normal_class"]).astype(np.int8)
+
+    @cached_property
+    def times(self) -> np.ndarray:
+        """Each row's time as a number: microseconds for a date, and else its place in its asset."""
+        time = self.data.time
+        if time is not None and time.dtype.kind in "Miuf":
+            return (time.astype("datetime64[us]") if time.dtype.kind == "M" else time).astype(float)
+        places = np.arange(len(self.data.X), dtype=float)
+        for rows in self.series.values():
+            places[rows] = np.arange(len(rows))
+        return places
+
+    @property
+    def can_tune(self) -> bool:
+        """Whether a search on the rows outside the fold has seen none of this job's test rows."""
+        return True
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -89,24 +111,39 @@ class Problem:
         rng = generator(job["seed"], "holdout", job["fold"])
         return [holdout(self.labels, job["shares"], job["contamination"], rng, informed)]
 
-    def fit(self, method: Detector, split: Partition) -> Detector:
+    def tuning_splits(self) -> list[Partition]:
+        return self.protocol.tuning(self.job["fold"], self.detector({}).informed)
+
+    def blank_record(self, split: Partition) -> ModelRecord:
+        record = ModelRecord(asset=split.asset, train_rows=len(split.train))
+        if self.labels is not None and len(split.train):
+            record.contamination = float(self.labels[split.train].mean())
+        return record
+
+    def summary(self, model: Any) -> dict[str, Any]:
+        return model.summary()
+
+    def fit(self, method: Detector, split: Partition) -> Any:
         """The only labels that reach a method are those of `split.shown`."""
         if not len(split.train):
             raise Declined("there are no rows to train on")
         X, assets = self._rows(method, split.train)
         y = np.isin(split.train, split.shown).astype(np.int8) if method.informed else None
         validation = self._rows(method, split.validation)[0] if len(split.validation) else None
-        _seed_worker(self.seed)
+        seed_worker(self.seed)
         return method.fit(X, y, assets=assets, validation=validation)
 
-    def read_training_scores(self, method: Detector, split: Partition) -> np.ndarray:
-        return self._pick(method.train_scores_, split.train, split.test)
+    def columns(self) -> dict[str, np.ndarray]:
+        """Those of `score`, with no rows."""
+        return {"score": np.empty(0)}
 
-    def score(self, method: Detector, split: Partition) -> np.ndarray:
+    def score(self, model: Any, split: Partition) -> dict[str, np.ndarray]:
         """An asset's series is scored whole, so that methods with a memory see no gaps."""
+        if self.job.get("protocol", "transductive") == "transductive":
+            return {"score": self._pick(model.train_scores_, split.train, split.test)}
         rows = split.test if split.asset is None else self.series[split.asset]
-        X, assets = self._rows(method, rows)
-        return self._pick(method.anomaly_score(X, assets=assets), rows, split.test)
+        X, assets = self._rows(model, rows)
+        return {"score": self._pick(model.anomaly_score(X, assets=assets), rows, split.test)}
 
     def _rows(self, method: Detector, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:
         X = self.data.X.take(rows, axis=0)
@@ -117,3 +154,10 @@ class Problem:
         by_row = np.empty(len(self.data.X))
         by_row[scored] = scores
         return by_row[wanted]
+
+
+def problem_of(job: dict[str, Any]) -> Problem:
+    if job.get("protocol") == "forward" or job.get("objective") in ALARM_METRICS:
+        # By name, so that an edit to the alarm code reruns no other job.
+        return resolve_name("wearsift.pipeline.forward:ForwardProblem")(job)
+    return Problem(job)

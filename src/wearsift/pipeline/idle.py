@@ -20,6 +20,13 @@ def idle_keys(study: Study, given: Collection[str]) -> Iterator[str]:
         "trials": folded,
         "keep": (bool(swept), "no dataset is swept"),
         "controls": (bool(swept and study.keep), "the study has no sweep"),
+        "forward": (
+            any(map(study.forward_settings, sources)),
+            "no dataset has labels and an order in time",
+        ),
+        "metrics": (tasks != {"degradation"}, "no dataset has labels"),
+        "objective": (any(map(study.objective_of, study.datasets)), "it suits no dataset"),
+        "search": (bool(study.trials) and folded[0], "nothing is tuned"),
         "smoothing_window": ("degradation" in tasks, "no dataset is of runs to failure"),
         "data_dir": (any(source.folder for source in sources), "no dataset is read from there"),
     }
@@ -32,6 +39,7 @@ def idle_keys(study: Study, given: Collection[str]) -> Iterator[str]:
     bases = {method.base for method in study.resolved}
     selected = {
         "params": ({*study.methods, *bases}, "methods"),
+        "search": ({*study.methods, *bases}, "methods"),
         "grid": (set(study.methods), "methods"),
         "variants": (set(study.methods), "methods"),
         "dataset_params": (set(study.datasets), "datasets"),
@@ -41,3 +49,5 @@ def idle_keys(study: Study, given: Collection[str]) -> Iterator[str]:
     for key, (names, selector) in selected.items():
         if key in given and getattr(study, key) and names.isdisjoint(getattr(study, key)):
             yield f"`{key}` applies to nothing: it names none of `{selector}`"
+    for name in sorted({name for m in study.resolved for name in m.search.keys() & m.params}):
+        yield f"`search` leaves out {name!r} wherever another key fixes it"

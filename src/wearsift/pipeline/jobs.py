@@ -63,7 +63,7 @@ class Job:
 
     def request(self) -> dict[str, Any]:
         """What the step's `run` takes."""
-        files = {"inputs": self.inputs, "output": self.output, "path": self.task.path}
+        files = {"inputs": self.inputs, "output": self.output, "paths": self.task.paths}
         request = self.task.settings | files | {"step": self.step, "key": self.key}
         if self.step == "tune":  # finished trials stay valid when only their number changes
             request["search"] = self.key_for(self.task.settings | {"trials": None})
@@ -84,8 +84,15 @@ class Jobs:
         for dataset in study.datasets:
             self.plan.prepare(dataset=dataset)
         custom = [[m.base, m.params] for m in study.resolved if m.params or m.base not in METHODS]
-        if custom:  # only a worker may import the methods
-            _POOL.run({"step": "check", "methods": custom}, str(fingerprints.STATE / "check.log"))
+        custom += [
+            [m.base, m.params | {name: value}]
+            for m in study.resolved
+            for name, values in m.search.items()
+            for value in values
+        ]
+        if custom or study.outside_metrics:  # only a worker may import these
+            check = {"step": "check", "methods": custom, "metrics": study.outside_metrics}
+            _POOL.run(check, str(fingerprints.STATE / "check.log"))
 
     def protect(self, outputs: list[str]) -> None:
         """Refuse a user's file among these outputs, which Snakemake deletes before a job starts."""
@@ -139,7 +146,7 @@ class Jobs:
             raise InputError(f"{error}\nThe job's log is {log}") from None
 
     def run_unit(self, unit: Wildcards) -> None:
-        """Run what is left of one dataset, method and fold in one warm worker."""
+        """Run what is left of one dataset, method, seed and fold in one warm worker."""
         left = self.left_of(unit)
         with Path(self._files.log("unit", unit)).open("w", encoding="utf-8") as log:
             for job in left:

@@ -7,20 +7,25 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wearsift.datasets.base import Source
 from wearsift.errors import InputError, require_known
+from wearsift.evaluation.catalogue import ALARM_METRICS
 from wearsift.names import METHODS
 from wearsift.pipeline import fingerprints
-from wearsift.pipeline.config import Method, Study, is_import_path
+from wearsift.pipeline.config import Method, Study
+from wearsift.pipeline.outside import modules_of
 
 _SWEEP = r"keep(?P<keep>[\d.]+)(-(?P<control>clean|constant|blocks))?"
 _HOLDOUT = r"(class(?P<normal_class>\d+)-)?nu(?P<contamination>[\d.]+)"
+_FORWARD = r"forward-(?P<share>natural|0(\.\d+)?)"
+_FORWARD_CODE = "wearsift.pipeline.forward"  # found by name, so that no other job depends on it
 Wildcards = dict[str, str]
 
 
 class Task(NamedTuple):
     settings: dict[str, Any]  # all that the result depends on, but for its inputs and the code
     modules: Sequence[str] = ()  # code that the step finds by name, and does not import
-    path: str | None = None  # of the raw data; no part of the key
+    paths: Sequence[str] = ()  # of the raw data; no part of the key
 
 
 class Plan:
@@ -33,37 +38,56 @@ class Plan:
 
     def download(self, folder: str) -> Task:
         name = next(name for name, source in self.study.sources.items() if source.folder == folder)
-        return Task({"dataset": name}, path=str(Path(self.study.data_dir, folder)))
+        return Task({"dataset": name}, paths=[str(Path(self.study.data_dir, folder))])
 
     def prepare(self, dataset: str) -> Task:
         source, table = self.study.sources[dataset], self.study.tables.get(dataset)
         options = self.study.dataset_options.get(dataset, {}) | (table.options if table else {})
-        path = source.folder and str(Path(self.study.data_dir, source.folder))
-        if table and not Path(path := table.path).is_file():
-            raise InputError(f"config: tables.{dataset}.path: there is no file {path}")
-        if not table:
-            known = list(inspect.signature(source.load).parameters)[bool(path) :]
+        if table:
+            try:
+                paths = table.files()
+            except InputError as error:
+                raise InputError(f"config: tables.{dataset}.path: {error}") from None
+        else:
+            paths = [str(Path(self.study.data_dir, source.folder))] if source.folder else []
+            known = list(inspect.signature(source.load).parameters)[len(paths) :]
             for option in options:
                 require_known(f"option of {dataset}", option, known)
-        if path and not Path(path).exists() and not source.download:
-            raise InputError(f"{dataset} cannot be downloaded: put it in {path}. {source.credit}")
+        if paths and not Path(paths[0]).exists() and not source.download:
+            raise InputError(
+                f"{dataset} cannot be downloaded: put it in {paths[0]}. {source.credit}"
+            )
+        checksums = [fingerprints.data(Path(path)) for path in paths]
         settings = {
             "dataset": None if table else dataset,
             "options": options,
-            "checksum": path and fingerprints.data(Path(path)),
+            "checksum": fingerprints.digest(checksums)
+            if len(paths) > 1
+            else next(iter(checksums), None),
         }
         loader = getattr(source.load, "func", source.load).__module__
-        return Task(settings, [loader], path)
+        return Task(settings, [loader, *modules_of(settings["dataset"])], paths)
 
     def tune(self, dataset: str, method: str, part: str) -> Task:
         settings, modules = self._shared(dataset, method, part)
         if self.study.sources[dataset].task == "degradation":
             settings["smoothing_window"] = self.study.smoothing_window
-        return Task(settings | {"trials": self.study.trials}, modules)
+        objective, ranges = (
+            self.study.objective_of(dataset),
+            self._method(method, dataset)[0].search,
+        )
+        if objective in ALARM_METRICS:
+            forward = self.study.sources[dataset].forward
+            objective, modules = (
+                (objective, [*modules, _FORWARD_CODE]) if forward else (None, modules)
+            )
+        settings |= {"trials": self.study.trials, "objective": objective, "ranges": ranges}
+        return Task(settings, [*modules, *modules_of(objective)])
 
     def fit(self, dataset: str, method: str, part: str, setting: str) -> Task:
         settings, modules = self._shared(dataset, method, part)
-        return Task(settings | self._protocol(dataset, part, setting), modules)
+        settings |= self._protocol(dataset, part, setting)
+        return Task(settings, [*modules, _FORWARD_CODE] if "setting" in settings else modules)
 
     def score(self, kind: str, dataset: str, method: str, part: str, setting: str) -> Task:
         settings = self.fit(dataset=dataset, method=method, part=part, setting=setting).settings
@@ -76,9 +100,12 @@ class Plan:
         datasets = {
             name: {fact: getattr(self.study.sources[name], fact) for fact in shown}
             | {"checksum": self.prepare(dataset=name).settings["checksum"]}
+            | {"objective": self.study.objective_of(name)}
             for name in self.study.datasets
         }
-        return Task({"config": self.study.model_dump(), "datasets": datasets})
+        metrics = self.study.outside_metrics
+        config = self.study.model_dump() | {"metrics": metrics}
+        return Task({"config": config, "datasets": datasets}, modules_of(*metrics))
 
     def plot(self) -> Task:
         return Task({})
@@ -89,22 +116,23 @@ class Plan:
     def constraints(self) -> dict[str, str]:
         """The pattern that each wildcard must match."""
         study = self.study
+        folds = _any_of(*(f"fold{fold}" for fold in range(study.folds)))
+        settings = f"transductive|untuned|{_SWEEP}|{_HOLDOUT}|{_FORWARD}"
         return {
             "dataset": _any_of(*study.sources),
             "method": _any_of(*METHODS, *study.variants, *study.cells),
-            "part": _any_of(*(f"fold{fold}" for fold in range(study.folds))) + r"|rep\d+",
-            "setting": re.sub(r"\?P<\w+>", "", f"transductive|untuned|{_SWEEP}|{_HOLDOUT}"),
+            "part": rf"(?:{folds}|rep\d+)(?:-seed\d+)?",
+            "setting": re.sub(r"\?P<\w+>", "", settings),
             "kind": "scores|controls",
             "folder": _any_of(*{s.folder for s in study.sources.values() if s.folder}),
         }
 
     def units(self) -> Iterator[Wildcards]:
-        """Each dataset, method and fold (or replication): what a cluster is sent at a time."""
+        """Each dataset, method, seed and fold (or replication): one submission to a cluster."""
         for dataset in self.study.datasets:
-            if self.study.sources[dataset].task == "holdout":
-                parts = [f"rep{number}" for number in range(self.study.replications)]
-            else:
-                parts = [f"fold{number}" for number in range(self.study.folds)]
+            names = parts_of(self.study, self.study.sources[dataset])
+            seeds = self.study.training_seeds
+            parts = [self.study.part(name, seed) for seed in seeds for name in names]
             for method in self.study.cells:
                 yield from ({"dataset": dataset, "method": method, "part": part} for part in parts)
 
@@ -116,26 +144,11 @@ class Plan:
         """The wildcards of a unit's score jobs."""
         return [
             unit | {"kind": kind, "setting": setting}
-            for kind, setting in self._settings(unit["dataset"])
+            for kind, setting in runs_of(self.study, self.study.sources[unit["dataset"]])
         ]
 
     def is_tuned(self, dataset: str) -> bool:
         return self.study.trials > 0 and self.study.sources[dataset].task != "holdout"
-
-    def _settings(self, dataset: str) -> Iterator[tuple[str, str]]:
-        study, source = self.study, self.study.sources[dataset]
-        if source.task == "holdout":
-            classes = [f"class{c}-" for c in source.classes if c in (study.classes or [c])]
-            for normal in classes or [""]:
-                yield from (("scores", f"{normal}nu{nu:g}") for nu in study.contamination)
-            return
-        yield "scores", "transductive"
-        if self.is_tuned(dataset):
-            yield "controls", "untuned"
-        controls = [name for name in study.controls if name != "blocks" or source.per_asset]
-        for keep in study.keep if source.swept else []:
-            yield "scores", f"keep{keep:g}"
-            yield from (("controls", f"keep{keep:g}-{control}") for control in controls)
 
     def _protocol(self, dataset: str, part: str, setting: str) -> dict[str, Any]:
         source = self.study.sources[dataset]
@@ -152,6 +165,9 @@ class Plan:
             if setting in ("transductive", "untuned"):
                 control = "untuned" if setting == "untuned" else None
                 return {"protocol": "transductive", "control": control}
+            match = re.fullmatch(_FORWARD, setting)
+            if match and source.task == "detection" and source.forward:
+                return {"protocol": "forward", "setting": match["share"]}
             match = re.fullmatch(_SWEEP, setting)
             if match and source.task == "detection" and 0 < float(match["keep"]) <= 1:
                 return {
@@ -172,7 +188,8 @@ class Plan:
             "grid": method.grid,
             "trusted": sorted({module.partition(".")[0] for module in modules}),
             "seed": self.study.seed,
-            "fold": int(re.sub(r"\D", "", part)),
+            "training_seed": self.study.seed_of(part),
+            "fold": int(re.sub(r"\D", "", part.partition("-")[0])),
         }
         if source.task != "holdout":
             settings |= {"folds": self.study.folds, "per_asset": source.per_asset}
@@ -180,11 +197,35 @@ class Plan:
 
     def _method(self, name: str, dataset: str) -> tuple[Method, list[str]]:
         method = self.study.method(name, dataset)
-        paths = [METHODS.get(method.base, method.base), str(method.params.get("backbone"))]
-        modules = [re.sub(r"[.:]\w+$", "", path) for path in paths if is_import_path(path)]
+        backbones = [method.params.get("backbone"), *method.search.get("backbone", ())]
+        modules = modules_of(METHODS.get(method.base, method.base), *backbones)
         if method.base not in METHODS:
             modules.append("wearsift.detectors.imported")
         return method, modules
+
+
+def parts_of(study: Study, source: Source) -> list[str]:
+    if source.task == "holdout":
+        return [f"rep{number}" for number in range(study.replications)]
+    return [f"fold{number}" for number in range(study.folds)]
+
+
+def runs_of(study: Study, source: Source) -> Iterator[tuple[str, str]]:
+    """The folder and the name of each score file of one fold or replication."""
+    if source.task == "holdout":
+        classes = [f"class{c}-" for c in source.classes if c in (study.classes or [c])]
+        for normal in classes or [""]:
+            yield from (("scores", f"{normal}nu{nu:g}") for nu in study.contamination)
+        return
+    if study.transductive:
+        yield "scores", "transductive"
+        if study.trials:
+            yield "controls", "untuned"
+    yield from (("scores", f"forward-{share}") for share in study.forward_settings(source))
+    controls = [name for name in study.controls if name != "blocks" or source.per_asset]
+    for keep in study.keep if source.swept else []:
+        yield "scores", f"keep{keep:g}"
+        yield from (("controls", f"keep{keep:g}-{control}") for control in controls)
 
 
 def _any_of(*names: str) -> str:

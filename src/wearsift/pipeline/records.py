@@ -41,8 +41,10 @@ class RunRecord:
 
     dataset: str
     method: str
-    protocol: Literal["transductive", "sweep", "holdout"]
+    protocol: Literal["transductive", "sweep", "holdout", "forward"]
     fold: int  # or the replication, in a hold-out study
+    training_seed: int | None = None  # None: the study's `seed`
+    setting: str = ""  # of the forward experiment: `natural`, or the share asked for
     keep: float | None = None
     control: Literal["untuned", "clean", "constant", "blocks"] | None = None
     normal_class: int | None = None
@@ -58,17 +60,19 @@ class TuningRecord:
     dataset: str
     method: str
     fold: int
+    training_seed: int | None = None
     objective: str
     params: dict[str, Any]  # the selected setting
     trials: list[dict[str, Any]]  # in order, each with `params` and `value` (None if it failed)
     note: str = ""  # why the defaults were used, if they were
+    distributions: dict[str, str] = field(default_factory=dict)  # as Optuna writes them in JSON
 
 
 def write_scores(path: Path, scores: pa.Table, record: RunRecord, key: str) -> None:
     """Rows are grouped by asset and in time order within it. Nulls mark no asset or no label."""
     with (
         atomic(path) as scratch,
-        pq.ParquetWriter(scratch, SCORE_COLUMNS, store_schema=False) as out,
+        pq.ParquetWriter(scratch, scores.schema, store_schema=False) as out,
     ):
         out.write_table(scores)
         out.add_key_value_metadata({"wearsift": _encode(record, key)})

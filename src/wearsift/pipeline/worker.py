@@ -14,6 +14,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from wearsift.errors import InputError
+from wearsift.pipeline.outside import look_in_working_directory
 from wearsift.pipeline.seals import BLANK, seal
 
 
@@ -74,7 +75,7 @@ def _send_output_to(log: Path, heading: str) -> None:
 
 
 if __name__ == "__main__":
-    sys.path.append(str(Path.cwd()))  # for users' own methods; last, so that it shadows nothing
+    look_in_working_directory()
     if len(sys.argv) > 1:
         sys.exit(bool(run(json.loads(Path(sys.argv[1]).read_bytes().partition(b"\n")[0]))))
     serve()

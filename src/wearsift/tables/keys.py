@@ -52,5 +52,15 @@ def to_labels(column: pa.ChunkedArray, options: TableOptions) -> np.ndarray:
     return np.array([word in faults for word in words] + [False], np.int8)[names.codes]
 
 
+def to_split(column: pa.ChunkedArray, used: np.ndarray) -> np.ndarray:
+    """True for `test`. Each of the `used` rows must say that or `train`."""
+    names = to_names(column)
+    words = np.array([*map(_word, names.categories), ""])[names.codes]
+    if len(wrong := used[~np.isin(words[used], ("train", "test"))]):
+        row = wrong.min()
+        raise InputError(f"row {row + 1} says {str(words[row])!r}, and must say train or test")
+    return words == "test"
+
+
 def _word(label: str) -> str:
     return column_key(label).removesuffix(".0").removesuffix(",0")

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from wearsift.errors import InputError, require_known
-from wearsift.tables.keys import filled_down, to_labels, to_names
+from wearsift.tables.keys import filled_down, to_labels, to_names, to_split
 from wearsift.tables.numbers import is_text
 from wearsift.tables.options import Dialect, TableOptions
 from wearsift.tables.reasons import WORDS
@@ -38,6 +38,7 @@ class Table:
     labels: np.ndarray | None  # 1 for a fault
     order: np.ndarray  # the numbers of the rows that can be used, by asset and then by time
     reasons: pd.Categorical  # for each row, why it is not in `order`, or ""
+    test: np.ndarray | None = None  # True where the `split` column says so
     date_order: str | None = None  # as found in dates such as 25/03/2026
     dialect: dict[str, str] = field(default_factory=dict)  # for `read_table` of later files
     dropped: dict[str, int] = field(default_factory=dict)  # reason: rows that are not in the table
@@ -56,22 +57,25 @@ def read_table(
     sensors: Sequence[str] | None = None,
     dialect: Dialect | None = None,
     left_out: Collection[str] = (),
+    split: str | None = None,
     **options: Any,
 ) -> Table:
     """Read CSV, Excel or Parquet files as one table, or a frame, with `TableOptions`.
 
     To score, pass an earlier table's `sensors`, `dialect` and `left_out`. The result then has
     exactly those sensors, and keeps the rows that cannot be used. The dialect settles only what
-    neither an option nor the file does.
+    neither an option nor the file does. `split` names a column that says `train` or `test`.
     """
     for name in options:
         require_known("table option", name, TableOptions.names())
     settings, dialect = TableOptions(**options), dialect or {}
+    if split is not None:
+        settings = replace(settings, ignore=[*settings.ignore, split])
     sheets, scoring = _sheets(source, settings, dialect), sensors is not None
     where = sheets[0].name + (" and the other files" if len(sheets) > 1 else "")
     notes = [note for sheet in sheets for note in sheet.notes]
 
-    assets = times = labels = None
+    assets = times = labels = test = None
     if settings.asset is not None:
         assets = _assets(sheets, settings.asset, where, notes)
     if settings.time is not None:
@@ -87,6 +91,10 @@ def read_table(
             labels = to_labels(column, settings)
     with _naming(where):
         rows = Rows(sheets, assets, times, settings)
+    if split is not None:
+        column = joined(sheets, split)
+        with _naming(f"{where}: column {split!r}"):
+            test = to_split(column, rows.order)
 
     distinct = rows.order[~rows.repeats]
     if sensors is None:
@@ -108,6 +116,7 @@ def read_table(
         labels,
         rows.order,
         pd.Categorical.from_codes(rows.reasons, dtype=_REASONS, validate=False),
+        test,
         None if times is None else times.date_order,
         _dialect(sheets, times, settings),
         dict(sum((Counter(sheet.dropped) for sheet in sheets), Counter())),
@@ -193,3 +202,5 @@ def _keep_ordered_rows(table: Table) -> None:
         table.time = time.astype(np.int64) if time.dtype.kind == "i" else time
     if table.labels is not None:
         table.labels = table.labels[kept]
+    if table.test is not None:
+        table.test = table.test[kept]

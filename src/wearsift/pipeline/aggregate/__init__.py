@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wearsift.evaluation.catalogue import EVENT_METRICS
 from wearsift.pipeline.aggregate import across, leaderboards, shapes, study, sweeps
-from wearsift.pipeline.aggregate.scoring import EVENT_METRICS, Scored, score_runs
+from wearsift.pipeline.aggregate.scoring import Scored, score_runs
 from wearsift.pipeline.aggregate.summaries import stack
 from wearsift.report.study.paper import write_paper_tables
 from wearsift.report.study.tables import Tables, write_table
@@ -19,6 +20,8 @@ from wearsift.storage.ownership import refilling
 Config = dict[str, Any]
 # Other tables are left out where they would be empty.
 _ALWAYS = ("transductive", "sweep", "runtime", "runtime_by_dataset", "clusteredness", "holdout")
+_DESCRIPTIONS = ("datasets", "methods", "grid")
+_WITHIN = 0.2  # of the share asked for, the share reached counts as it
 
 
 def aggregate(
@@ -34,8 +37,11 @@ def aggregate(
     groups = dict(zip(about["dataset"], about["group"], strict=True))
 
     tables = _measurements(scored) | study.costs(scored, groups) | study.tuning(tuning_files)
-    tables |= leaderboards.tables(scored, tables["runtime_by_dataset"])
-    tables |= across.tables(tables["leaderboard"], about, tables["runtime_by_dataset"])
+    runtimes, none = tables["runtime_by_dataset"], pd.DataFrame()
+    objectives = {name: entry.get("objective") for name, entry in datasets.items()}
+    tables |= leaderboards.tables(scored, runtimes, objectives)
+    tables |= across.tables(tables.get("leaderboard", none), about, runtimes)
+    tables |= across.forward_tables(tables.get("forward_leaderboard", none), about, runtimes)
     tables |= sweeps.tables(scored, descriptors)
     tables |= {
         "datasets": about,
@@ -48,7 +54,9 @@ def aggregate(
     with refilling(results / "tables") as folder:
         for name, table in tables.items():
             if len(table) or name in _ALWAYS:
-                write_table(_mark_data(table, about), folder / f"{name}.csv")
+                write_table(
+                    _mark_data(_mark_seeds(name, table, config), about), folder / f"{name}.csv"
+                )
         for name, table in plots.items():
             if len(table):
                 table.to_parquet(folder / f"{name}.parquet", index=False)
@@ -58,13 +66,13 @@ def aggregate(
 
 def _measurements(scored: Scored) -> dict[str, pd.DataFrame]:
     """One row per run, asset and metric."""
-    key = ["dataset", "method", "fold", "asset", "metric", "value"]
+    key = ["dataset", "method", "seed", "fold", "asset", "metric", "value"]
     swept = [*key, "keep", "contamination"]
     rest = ["chance", "rows", "anomalies", "reason", "note"]
     holdout = scored.select("holdout").assign(
         replication=lambda rows: rows["fold"], contamination=lambda rows: rows["level"]
     )
-    holdout_key = ["dataset", "normal_class", "method", "contamination", "replication"]
+    holdout_key = ["dataset", "normal_class", "method", "seed", "contamination", "replication"]
     transductive = scored.select("transductive")
     by_event = transductive["metric"].isin(list(EVENT_METRICS))
     controls = scored.values.query("protocol == 'sweep' and control != ''")
@@ -75,8 +83,19 @@ def _measurements(scored: Scored) -> dict[str, pd.DataFrame]:
         "sweep": scored.select("sweep")[swept + rest],
         "controls": controls[["control", *swept, *rest]],
         "holdout": holdout[[*holdout_key, "metric", "value", *rest]],
+        "forward": _forward(scored.select("forward"), rest),
         "prognostics": scored.prognostics,
     }
+
+
+def _forward(values: pd.DataFrame, rest: list[str]) -> pd.DataFrame:
+    if values.empty:
+        return pd.DataFrame()
+    asked = pd.to_numeric(values["setting"], errors="coerce")
+    missed = (values["contamination"] - asked).abs() > _WITHIN * asked + 1e-12
+    notes = (values["note"] + "; this share of anomalies was not reached").str.removeprefix("; ")
+    key = ["dataset", "method", "seed", "asset", "setting", "contamination", "metric", "value"]
+    return values.assign(note=values["note"].mask(missed, notes))[[*key, *rest, "fold"]]
 
 
 def _describe_datasets(
@@ -97,6 +116,13 @@ def _describe_datasets(
         stack(descriptors) if descriptors else pd.DataFrame(columns=shapes.COLUMNS),
         stack(maps),
     )
+
+
+def _mark_seeds(name: str, table: pd.DataFrame, config: Config) -> pd.DataFrame:
+    """With several seeds, each result says whose it is. A summary is of them `all`."""
+    if len(config.get("seeds", ())) < 2:
+        return table if name == "forward" else table.drop(columns="seed", errors="ignore")
+    return table if "seed" in table or name in _DESCRIPTIONS else table.assign(seed="all")
 
 
 def _mark_data(table: pd.DataFrame, about: pd.DataFrame) -> pd.DataFrame:

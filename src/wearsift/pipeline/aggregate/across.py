@@ -20,6 +20,18 @@ def tables(
     return {"means": stack(means), "ranks": _ranks(board[board["headline"]])}
 
 
+def forward_tables(
+    leaderboard: pd.DataFrame, datasets: pd.DataFrame, runtimes: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """The same for each setting of the forward experiment."""
+    settings = leaderboard.groupby("setting", sort=False) if len(leaderboard) else []
+    found = {setting: tables(board, datasets, runtimes) for setting, board in settings}
+    return {
+        f"forward_{name}": stack([each[name].assign(setting=key) for key, each in found.items()])
+        for name in ("means", "ranks")
+    }
+
+
 def _by_group(board: pd.DataFrame, column: str) -> pd.DataFrame:
     """Groups x methods, for the methods that have a score wherever any method has one."""
     scored = board.dropna(subset="value")

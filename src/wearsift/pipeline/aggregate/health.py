@@ -19,17 +19,20 @@ Curves = Sequence[np.ndarray]
 class HealthCurves:
     def __init__(self, window: int, seed: int) -> None:
         self.window, self.seed = window, seed
-        self.runs: dict[tuple[str, str], list[tuple[int, str, np.ndarray]]] = defaultdict(list)
+        self.runs: dict[tuple[Any, ...], list[tuple[int, str, np.ndarray]]] = defaultdict(list)
 
     def add(self, record: RunRecord, asset: str, scores: np.ndarray) -> None:
         if len(scores) > 1 and np.isfinite(scores).all():
-            self.runs[record.dataset, record.method].append((record.fold, asset, scores))
+            key = record.dataset, record.method, record.training_seed
+            self.runs[key].append((record.fold, asset, scores))
 
-    def health(self) -> pd.DataFrame:
-        """The smoothed scores, subsampled for plotting."""
+    def health(self, shown_seed: int) -> pd.DataFrame:
+        """One seed's smoothed scores, subsampled for plotting."""
         keys, steps, values = [], [], []
-        for (dataset, method), runs in sorted(self.runs.items()):
-            for _, asset, scores in sorted(runs, key=lambda run: run[1]):
+        for (dataset, method, seed), runs in sorted(self.runs.items()):
+            for _, asset, scores in (
+                sorted(runs, key=lambda run: run[1]) if seed == shown_seed else ()
+            ):
                 shown = np.linspace(0, len(scores) - 1, min(len(scores), CURVE_POINTS)).astype(int)
                 keys.append((dataset, method, asset))
                 steps.append(shown)
@@ -43,7 +46,7 @@ class HealthCurves:
     def agreement(self) -> pd.DataFrame:
         """Trendability over all runs; prognosability within each fold, whose runs share a scale."""
         rows: list[dict[str, Any]] = []
-        for (dataset, method), runs in sorted(self.runs.items()):
+        for (dataset, method, _), runs in sorted(self.runs.items()):
             runs = sorted(runs, key=lambda run: run[1])
             rng = np.random.default_rng(self.seed)
             curves = [trailing_mean(scores, self.window) for _, _, scores in runs]
@@ -58,7 +61,11 @@ class HealthCurves:
                     | {"value": value, "chance": _mean_over_sets(metric, shuffled, sets)[0]}
                     | {"runs": len(runs), "reason": reason}
                 )
-        return pd.DataFrame(rows)
+        if not rows:
+            return pd.DataFrame()
+        over_seeds = {"value": "mean", "chance": "mean", "runs": "min", "reason": "max"}
+        by = ["dataset", "method", "metric"]
+        return pd.DataFrame(rows).groupby(by, sort=False, as_index=False).agg(over_seeds)
 
 
 def _mean_over_sets(

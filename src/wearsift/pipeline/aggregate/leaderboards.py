@@ -1,48 +1,69 @@
 """Per dataset: each method's score, who ties with the best, and what tuning bought."""
 
+from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from wearsift.evaluation.catalogue import LOWER_IS_BETTER
 from wearsift.evaluation.comparisons import above_zero, all_pairs, behind_the_best, holm
 from wearsift.evaluation.intervals import ALPHA
-from wearsift.pipeline.aggregate.scoring import LOWER_IS_BETTER, Scored
+from wearsift.pipeline.aggregate.scoring import Scored
 from wearsift.pipeline.aggregate.summaries import Summary, stack, summarise
 
 BASELINE = "ae"
 
 
-def headline(values: pd.DataFrame) -> str:
+def headline(values: pd.DataFrame, objective: str | None) -> str:
     """The metric that decides. For wear it is Spearman: one final spike can buy monotonicity."""
+    if objective is not None and (values["metric"] == objective).any():
+        return objective
     if values["level"].notna().any():
         return "auroc"
     return "spearman" if (values["metric"] == "spearman").any() else "auprc"
 
 
-def tables(scored: Scored, runtimes: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    boards, differences, answers = [], [], []
+def tables(
+    scored: Scored, runtimes: pd.DataFrame, objectives: dict[str, str | None]
+) -> dict[str, pd.DataFrame]:
+    found: dict[str, list[pd.DataFrame]] = defaultdict(list)
     main = scored.values.query("protocol != 'sweep' and control == ''")
-    for (dataset, level), values in main.groupby(["dataset", "level"], sort=False, dropna=False):
+    by = ["dataset", "level", *(["setting"] if "setting" in main else [])]
+    for (dataset, level, *setting), values in main.groupby(by, sort=False, dropna=False):
         seconds = runtimes[runtimes["dataset"] == dataset].set_index("method")["seconds"]
-        notes = values.groupby("method")["note"].max()
-        for metric, rows in values.groupby("metric", sort=False):
-            summary = summarise(scored, rows, ["method"])
-            board, pairs = _compare(summary, -1 if metric in LOWER_IS_BETTER else 1)
-            board["headline"] = metric == headline(values)
-            if board["headline"].all():
-                board["p_chance"] = above_zero((summary.sample - summary.chance).estimate())
-                answers.append(_answer(board, seconds) | {"contamination": level})
-            boards.append(board.assign(contamination=level, note=board["method"].map(notes)))
-            differences.append(pairs.assign(contamination=level))
-    return {
-        "leaderboard": stack(boards),
-        "differences": stack(differences),
-        "answers": pd.DataFrame(answers),
+        prefix, about = "", {"contamination": level}
+        if any(setting):
+            prefix = "forward_"
+            about = {"setting": setting[0], "contamination": values["contamination"].mean()}
+        for name, table in _boards(scored, values, seconds, objectives[dataset], about):
+            found[prefix + name].append(table)
+    return {name: stack(parts) for name, parts in found.items()} | {
         "holdout_summary": _holdout_summary(scored),
         "tuning_gain": _tuning_gain(scored),
     }
+
+
+def _boards(
+    scored: Scored,
+    values: pd.DataFrame,
+    seconds: pd.Series,
+    objective: str | None,
+    about: dict[str, Any],
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """One comparison's part of each table."""
+    notes, leading = values.groupby("method")["note"].max(), headline(values, objective)
+    for metric, rows in values.groupby("metric", sort=False):
+        summary = summarise(scored, rows, ["method"])
+        board, pairs = _compare(summary, -1 if metric in LOWER_IS_BETTER else 1)
+        board["headline"] = metric == leading
+        if metric == leading:
+            board["p_chance"] = above_zero((summary.sample - summary.chance).estimate())
+            yield "answers", pd.DataFrame([_answer(board, seconds) | about])
+        yield "leaderboard", board.assign(**about, note=board["method"].map(notes))
+        yield "differences", pairs.assign(**about)
 
 
 def _compare(summary: Summary, sign: int) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,9 +1,9 @@
 """One pass over the score files, which turns each into metrics and small data for plots."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,22 +13,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wearsift.errors import Undefined
-from wearsift.evaluation import events, metrics
+from wearsift.evaluation.catalogue import (
+    ALARM_METRICS,
+    DETECTION_METRICS,
+    EVENT_METRICS,
+    TREND_METRICS,
+)
 from wearsift.evaluation.chance import detection_chance
-from wearsift.evaluation.intervals import DETECTION_METRICS, RowResampler
+from wearsift.evaluation.intervals import RowResampler
+from wearsift.evaluation.measures import Measures
 from wearsift.pipeline.aggregate import shapes
 from wearsift.pipeline.aggregate.health import HealthCurves
 from wearsift.pipeline.records import RunRecord, read_scores
 
-RUN_COLUMNS = ["dataset", "method", "protocol", "control", "fold", "keep", "normal_class"]
-TREND_METRICS = ("monotonicity", "monotonicity_smoothed", "spearman")
-EVENT_METRICS = {
-    "vus_pr": events.vus_pr,
-    "event_recall": events.event_recall,
-    "false_alarms": events.false_alarms,
-    "detection_delay": events.detection_delay,
-}
-LOWER_IS_BETTER = ("false_alarms", "detection_delay")
+RUN_COLUMNS = ["dataset", "method", "seed", "protocol", "control", "fold", "keep", "normal_class"]
 RANDOM_SCORINGS = 5  # behind a chance level that has no formula
 
 
@@ -54,6 +52,11 @@ class Scored:
     prognostics: pd.DataFrame
     plots: dict[str, pd.DataFrame]
 
+    @property
+    def run_columns(self) -> list[str]:
+        """What tells the runs apart, but for a hold-out study's `level`."""
+        return [name for name in (*RUN_COLUMNS, "setting") if name in self.runs]
+
     def select(self, protocol: str, control: str = "") -> pd.DataFrame:
         values = self.values
         return values[(values["protocol"] == protocol) & (values["control"] == control)]
@@ -65,7 +68,7 @@ def score_runs(
     scorer = _Scorer(config, datasets)
     for path in paths:
         scorer.add(*read_scores(path))
-    runs = _runs(scorer.records, list(datasets), config["methods"])
+    runs = _runs(scorer.records, list(datasets), config["methods"], config.get("forward", []))
     values = pd.DataFrame(scorer.values, columns=Value._fields).astype(
         {"value": float, "contamination": float, "rows": "Int64", "anomalies": "Int64"}
     )
@@ -75,25 +78,40 @@ def score_runs(
         runs.merge(values, on="run"),
         scorer.draws,
         scorer.curves.agreement(),
-        {"health": scorer.curves.health(), "distributions": pd.DataFrame(scorer.histograms)},
+        {
+            "health": scorer.curves.health(scorer.seeds[0]),
+            "distributions": pd.DataFrame(scorer.histograms),
+        },
     )
 
 
-def _runs(records: list[RunRecord], datasets: list[str], methods: list[str]) -> pd.DataFrame:
+def _runs(
+    records: list[RunRecord], datasets: list[str], methods: list[str], forward: list[str]
+) -> pd.DataFrame:
     places = defaultdict(lambda: len(methods), {name: i for i, name in enumerate(methods)})
 
     def order(run: int) -> tuple[Any, ...]:
         r = records[run]
         method = places[r.method.partition("~")[0] if r.grid else r.method]
-        setting = (r.normal_class or 0, r.contamination or 0, -(r.keep or 0), r.fold)
+        share = ["", *forward].index(r.setting)
+        setting = (
+            share,
+            r.normal_class or 0,
+            r.contamination or 0,
+            -(r.keep or 0),
+            r.training_seed,
+            r.fold,
+        )
         return datasets.index(r.dataset), method, str(r.grid), r.control or "", *setting
 
+    columns = [*RUN_COLUMNS, "setting"] if forward else RUN_COLUMNS
     rows = [
-        {name: getattr(records[run], name) for name in RUN_COLUMNS}
+        {name: getattr(records[run], name) for name in columns if name != "seed"}
+        | {"seed": records[run].training_seed}
         | {"run": run, "level": records[run].contamination, "note": records[run].note}
         for run in sorted(range(len(records)), key=order)
     ]
-    runs = pd.DataFrame(rows, columns=["run", *RUN_COLUMNS, "level", "note"])
+    runs = pd.DataFrame(rows, columns=["run", *columns, "level", "note"])
     runs = runs.fillna({"control": ""})
     return runs.astype({"keep": float, "level": float, "normal_class": "Int64"})
 
@@ -106,7 +124,9 @@ class _Scorer:
         self.draws: dict[int, dict[str, np.ndarray]] = {}
         self.histograms: list[dict[str, Any]] = []
         self.curves = HealthCurves(config["smoothing_window"], config["seed"])
-        self._event_chances: dict[tuple[int, bytes], dict[str, float]] = {}
+        self.outside: list[str] = config.get("metrics", [])
+        self.seeds: list[int] = config.get("seeds") or [config["seed"]]
+        self._chances: dict[tuple[str, int, bytes], float] = {}
 
     @cached_property
     def resampler(self) -> RowResampler:
@@ -115,33 +135,44 @@ class _Scorer:
     def add(self, table: pa.Table, record: RunRecord) -> None:
         run = len(self.records)
         self.records.append(record)
+        if record.training_seed is None:
+            record.training_seed = self.seeds[0]
         to_failure = self.datasets[record.dataset]["task"] == "degradation"
-        main = record.protocol == "transductive" and not record.control
+        names = self._metrics(record, to_failure)
         for model in record.models:
             if model.status != "ok":
                 self.values += [
-                    Value(run, model.asset or "", metric, status=model.status, reason=model.reason)
-                    for metric in (TREND_METRICS if to_failure else DETECTION_METRICS)
+                    Value(run, model.asset or "", name, status=model.status, reason=model.reason)
+                    for name in names
+                    if name not in EVENT_METRICS or record.protocol == "forward"
                 ]
         ratios = {model.asset: model.contamination for model in record.models}
         all_labels, all_scores = table["label"].fill_null(-1).to_numpy(), table["score"].to_numpy()
+        alarms = table["alarm"].to_numpy() if record.protocol == "forward" else None
         parts = list(_assets(table))
         for asset, rows in parts:
-            labels, scores = all_labels[rows], all_scores[rows]
-            ratio = ratios.get(asset, ratios.get(None))
-            blank = Value(run, asset, "", rows=len(scores), contamination=ratio)
-            if to_failure:
-                self._trends(blank, scores)
-                if main:
+            labels, scores = None if to_failure else all_labels[rows], all_scores[rows]
+            alarm = None if alarms is None else alarms[rows]
+            measures = Measures(labels, scores, alarm, self.config["smoothing_window"])
+            blank = Value(
+                run, asset, "", rows=len(scores), contamination=ratios.get(asset, ratios.get(None))
+            )
+            if labels is None:
+                self.values += [
+                    _measure(blank._replace(chance=0), name, measures) for name in names
+                ]
+                if record.protocol == "transductive" and not record.control:
                     self.curves.add(record, asset, scores)
                 continue
-            blank = blank._replace(anomalies=int(labels.sum()))
-            if not self._detection(blank, labels, scores):
-                continue
-            if not asset and record.protocol != "holdout":
-                self.draws[run] = self.resampler.metrics(table["row"].to_numpy(), labels, scores)
-            if asset and main:
-                self._events(blank, labels, scores)
+            anomalies = int(labels.sum())
+            mixed = 0 < anomalies < len(labels)
+            for name in names:
+                if name not in EVENT_METRICS or (asset and (mixed or alarm is not None)):
+                    chance = self._chance(name, labels) if mixed else np.nan
+                    known = blank._replace(anomalies=anomalies, chance=chance)
+                    self.values.append(_measure(known, name, measures))
+            if mixed and not asset and record.protocol in ("transductive", "sweep"):
+                self.draws[run] = self._draws(record, table["row"].to_numpy(), labels, scores)
         if parts and self._shows_distribution(record):
             asset, rows = parts[0] if record.models[0].asset else ("", slice(None))
             key = {"dataset": record.dataset, "method": record.method, "keep": record.keep}
@@ -153,49 +184,51 @@ class _Scorer:
     def _shows_distribution(self, record: RunRecord) -> bool:
         if record.protocol != "sweep" or record.control or record.fold:
             return False
-        return record.keep in (min(self.config["keep"]), max(self.config["keep"]))
+        ends = min(self.config["keep"]), max(self.config["keep"])
+        return record.keep in ends and record.training_seed == self.seeds[0]
 
-    def _detection(self, blank: Value, labels: np.ndarray, scores: np.ndarray) -> bool:
-        try:
-            ranking = metrics.rank(labels, scores)
-        except Undefined as error:
-            blank = blank._replace(status="undefined", reason=str(error))
-            self.values += [blank._replace(metric=metric) for metric in DETECTION_METRICS]
-            return False
-        self.values += [
-            blank._replace(metric=metric, value=float(getattr(ranking, metric)()), chance=chance)
-            for metric, chance in detection_chance(labels.mean()).items()
-        ]
-        return True
+    def _metrics(self, record: RunRecord, to_failure: bool) -> list[str]:
+        if to_failure:
+            return list(TREND_METRICS)
+        names = [*DETECTION_METRICS, *self.outside]
+        if record.protocol == "forward":
+            names += ["vus_pr", *ALARM_METRICS]
+        elif record.protocol == "transductive" and not record.control:
+            names += EVENT_METRICS
+        objective = self.datasets[record.dataset].get("objective")
+        if objective in EVENT_METRICS and record.protocol != "sweep" and objective not in names:
+            names.append(objective)
+        return names
 
-    def _trends(self, blank: Value, scores: np.ndarray) -> None:
-        blank = blank._replace(chance=0)
-        window = self.config["smoothing_window"]
-        self.values += [
-            _measure(blank, "monotonicity", metrics.monotonicity, scores),
-            _measure(blank, "monotonicity_smoothed", metrics.monotonicity_smoothed, scores, window),
-            _measure(blank, "spearman", metrics.spearman, scores),
-        ]
+    def _chance(self, name: str, labels: np.ndarray) -> float:
+        if name in DETECTION_METRICS:
+            return detection_chance(labels.mean())[name]
+        key = name, len(labels), np.flatnonzero(labels).tobytes()
+        if key not in self._chances:
+            rng, blank, found = np.random.default_rng(self.config["seed"]), Value(0, "", ""), []
+            for scores in rng.random((RANDOM_SCORINGS, len(labels))):
+                # Random alarms: as many rows as there are anomalies.
+                alarm = scores < labels.mean()
+                found.append(_measure(blank, name, Measures(labels, scores, alarm)).value)
+            self._chances[key] = pd.Series(found).mean()
+        return self._chances[key]
 
-    def _events(self, blank: Value, labels: np.ndarray, scores: np.ndarray) -> None:
-        key = len(labels), np.flatnonzero(labels).tobytes()
-        if key not in self._event_chances:
-            noise = np.random.default_rng(self.config["seed"]).random(
-                (RANDOM_SCORINGS, len(labels))
-            )
-            self._event_chances[key] = {
-                name: pd.Series([_measure(blank, name, f, labels, s).value for s in noise]).mean()
-                for name, f in EVENT_METRICS.items()
-            }
-        self.values += [
-            _measure(blank._replace(chance=self._event_chances[key][name]), name, f, labels, scores)
-            for name, f in EVENT_METRICS.items()
-        ]
+    def _draws(
+        self, record: RunRecord, rows: np.ndarray, labels: np.ndarray, scores: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        draws = self.resampler.metrics(rows, labels, scores)
+        for name in self.outside if record.protocol == "transductive" else ():
+            draws[name] = self.resampler.of_function(partial(_of, name), rows, labels, scores)
+        return draws
 
 
-def _measure(blank: Value, metric: str, function: Callable[..., float], *arguments: Any) -> Value:
+def _of(name: str, labels: np.ndarray, scores: np.ndarray) -> float:
+    return Measures(labels, scores)(name)
+
+
+def _measure(blank: Value, metric: str, measures: Measures) -> Value:
     try:
-        return blank._replace(metric=metric, value=function(*arguments))
+        return blank._replace(metric=metric, value=measures(metric))
     except Undefined as error:
         return blank._replace(metric=metric, status="undefined", reason=str(error))
 

@@ -13,7 +13,7 @@ import pandas as pd
 from llvmlite.binding import get_host_cpu_name
 
 from wearsift.datasets.base import Dataset
-from wearsift.pipeline.aggregate.scoring import RUN_COLUMNS, Scored
+from wearsift.pipeline.aggregate.scoring import Scored
 from wearsift.pipeline.aggregate.summaries import geomean
 from wearsift.pipeline.records import read_tuning
 
@@ -32,11 +32,14 @@ def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
     first = ["run", "asset", "status", "train_rows", "contamination", "seconds"]
     work = ["networks", "updates"]
     columns = dict.fromkeys([*first, *work, *(name for row in rows for name in row)])
-    runs = scored.runs[["run", *RUN_COLUMNS]]
+    runs = scored.runs[["run", *scored.run_columns]]
     models = pd.DataFrame(rows, columns=list(columns)).astype(dict.fromkeys(work, float))
     models = runs.merge(models, on="run", suffixes=("", "_of_model")).drop(columns="run")
 
-    timed = models.query("protocol != 'sweep' and control == '' and status == 'ok'")
+    timed = models.query("control == '' and status == 'ok'")
+    # Each dataset is timed in the first of these experiments that it has.
+    place = timed["protocol"].map({"transductive": 0, "holdout": 0, "forward": 1, "sweep": 2})
+    timed = timed[place == place.groupby(timed["dataset"]).transform("min")]
     folds = timed.groupby(["dataset", "method", "fold"], sort=False)[["seconds", *work]].mean()
     by_dataset = folds.groupby(level=[0, 1], sort=False)
     means = by_dataset.mean().assign(sd=by_dataset["seconds"].std()).reset_index()
@@ -49,7 +52,8 @@ def costs(scored: Scored, groups: dict[str, str]) -> dict[str, pd.DataFrame]:
 def tuning(paths: Iterable[Path]) -> dict[str, pd.DataFrame]:
     selected, history = [], []
     for record in map(read_tuning, sorted(paths)):
-        key = {"dataset": record.dataset, "method": record.method, "fold": record.fold}
+        key: dict[str, Any] = {"dataset": record.dataset, "method": record.method}
+        key |= {"seed": record.training_seed, "fold": record.fold}
         best = np.nan
         for number, trial in enumerate(record.trials, 1):
             value = np.nan if trial["value"] is None else trial["value"]
@@ -87,7 +91,7 @@ def grid(scored: Scored) -> pd.DataFrame:
 
 def problems(scored: Scored) -> pd.DataFrame:
     """Every run or asset that lacks a figure, and why."""
-    key = [*RUN_COLUMNS, "level", "asset", "status", "reason"]
+    key = [*scored.run_columns, "level", "asset", "status", "reason"]
     failed = scored.values.query("status != 'ok'").groupby(key, sort=False, dropna=False)
     table = failed["metric"].agg(" ".join).reset_index(name="metrics")
     return table.rename(columns={"level": "contamination"})

@@ -1,15 +1,21 @@
 """From one dataset's values of one metric to means with intervals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
+from wearsift.evaluation.catalogue import BUILT_IN, TREND_METRICS
 from wearsift.evaluation.chance import random_auprc
 from wearsift.evaluation.intervals import MIN_UNITS, RESAMPLES, Sample, spread
-from wearsift.pipeline.aggregate.scoring import LOWER_IS_BETTER, TREND_METRICS, Scored
+from wearsift.pipeline.aggregate.scoring import Scored
 
-_BOUNDS = dict.fromkeys(TREND_METRICS, (-1, 1)) | dict.fromkeys(LOWER_IS_BETTER, (0, np.inf))
+_BOUNDS: dict[str, tuple[float, float]] = (
+    dict.fromkeys(BUILT_IN, (0.0, 1.0))
+    | dict.fromkeys(TREND_METRICS, (-1, 1))
+    | dict.fromkeys(("false_alarms", "detection_delay", "false_alarm_rate"), (0, np.inf))
+)
+_FOLLOW_PREVALENCE = ("auprc", "recall_at_k")  # in their chance level
 
 
 @dataclass
@@ -27,34 +33,41 @@ def summarise(scored: Scored, values: pd.DataFrame, by: list[str]) -> Summary:
     settings = values.groupby(by, sort=False, dropna=False)
     setting = settings.ngroup().to_numpy()
     place, places = pd.factorize(values["asset" if by_asset else "fold"])
-    shape = settings.ngroups, len(places)
+    seed, seeds = pd.factorize(values["seed"])
+    shape = settings.ngroups, len(seeds), len(places)
 
     def arrange(column: pd.Series) -> np.ndarray:
-        """Settings x units. Classes that share a replication are averaged."""
+        """Settings x seeds x units. Classes that share a replication are averaged."""
         total, count = np.zeros(shape), np.zeros(shape)
-        np.add.at(total, (setting, place), column.to_numpy(float, na_value=np.nan))
-        np.add.at(count, (setting, place), 1)
+        np.add.at(total, (setting, seed, place), column.to_numpy(float, na_value=np.nan))
+        np.add.at(count, (setting, seed, place), 1)
         return total / np.where(count, count, np.nan)
 
-    measured = arrange(values["value"])
+    by_seed = arrange(values["value"])
+    measured = by_seed.mean(axis=1)  # a unit that fails under one seed has no score
     present = np.isfinite(measured)
     chance, rows, anomalies = (
-        np.where(present, arrange(values[name]), np.nan) for name in ("chance", "rows", "anomalies")
+        np.where(present, arrange(values[name]).mean(axis=1), np.nan)
+        for name in ("chance", "rows", "anomalies")
     )
-    sample = Sample(measured)
+    sample = Sample(measured, by_seed=by_seed if len(seeds) > 1 else None)
     random = Sample(random_auprc(anomalies, rows) if metric == "auprc" else chance)
     if unit == "row":
         draws = np.full((2, *shape, RESAMPLES), np.nan)
         rarer = np.minimum(np.nansum(anomalies, 1), np.nansum(rows - anomalies, 1))
-        for run, i, j in zip(values["run"], setting, place, strict=True):
-            if rarer[i] >= MIN_UNITS and run in scored.draws:
-                draws[:, i, j] = scored.draws[run][metric], scored.draws[run]["prevalence"]
-        sample = Sample(measured, draws[0], int(rarer.max()))
-        random = Sample(random.values, draws[1])
+        for run, i, j, k in zip(values["run"], setting, seed, place, strict=True):
+            if rarer[i] >= MIN_UNITS and metric in (drawn := scored.draws.get(run, {})):
+                draws[0, i, j, k] = drawn[metric]
+                draws[1, i, j, k] = (
+                    drawn["prevalence"] if metric in _FOLLOW_PREVALENCE else chance[i, k]
+                )
+        own, prevalence = draws.mean(axis=2)
+        sample = replace(sample, draws=own, rarer=int(rarer.max()))
+        random = Sample(random.values, prevalence)
 
-    estimate = sample.estimate()
-    low, high = estimate.share_interval() if unit == "row" else estimate.interval()
-    bounds = _BOUNDS.get(metric, (0, 1))
+    estimate, bounds = sample.estimate(), _BOUNDS.get(metric, (-np.inf, np.inf))
+    is_share = unit == "row" and bounds == (0, 1)
+    low, high = estimate.share_interval() if is_share else estimate.interval()
     table = values.loc[~values.duplicated(by), ["dataset", *by]].assign(
         metric=metric,
         value=estimate.value,
@@ -66,6 +79,9 @@ def summarise(scored: Scored, values: pd.DataFrame, by: list[str]) -> Summary:
         units=np.nansum(rows, 1).astype(int) if unit == "row" else present.sum(1),
         complete=present.any(1) & (present == present.any(0)).all(1),
     )
+    if len(seeds) > 1:
+        of_seeds = Sample(np.where(present[:, None], by_seed, np.nan)).estimate().value
+        table.insert(table.columns.get_loc("sd") + 1, "sd_seeds", spread(of_seeds))
     return Summary(table.reset_index(drop=True), sample, random)
 
 

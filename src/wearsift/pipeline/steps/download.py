@@ -5,13 +5,13 @@ from typing import Any
 
 from filelock import FileLock
 
-from wearsift.names import sources
 from wearsift.pipeline import fingerprints
+from wearsift.pipeline.outside import source
 from wearsift.pipeline.receipts import write_receipt
 
 
 def run(job: dict[str, Any]) -> None:
-    download, folder = sources()[job["dataset"]].download, Path(job["path"])
+    download, folder = source(job["dataset"]).download, Path(*job["paths"])
     unfinished = folder.with_name(f".{folder.name}.unfinished")  # kept for the next attempt
     with FileLock(folder.with_name(f".{folder.name}.lock")):  # studies may share `data_dir`
         if download and not folder.exists():

@@ -9,8 +9,8 @@ import numpy as np
 
 from wearsift.errors import Declined
 from wearsift.evaluation.splits import Partition
-from wearsift.pipeline.fitting import Problem, clock
-from wearsift.pipeline.records import ModelRecord, read_tuning
+from wearsift.pipeline.fitting import Problem, clock, problem_of
+from wearsift.pipeline.records import read_tuning
 from wearsift.storage.archive import save
 
 _WARM_UP_PARAMS = {"epochs": 1, "min_updates": 0, "inner_iteration": 1}
@@ -18,21 +18,19 @@ _warm: set[tuple[str, str]] = set()
 
 
 def run(job: dict[str, Any]) -> None:
-    problem, tuning = Problem(job), job["inputs"].get("tuning")
-    tuned = read_tuning(Path(tuning)) if tuning else None
+    problem, tuning = problem_of(job), job["inputs"].get("tuning")
+    tuned = read_tuning(Path(tuning)) if tuning and problem.can_tune else None
     selected = tuned.params if tuned else {}
     models, records = {}, []
     for split in problem.splits():
-        record = ModelRecord(asset=split.asset, train_rows=len(split.train))
-        if problem.labels is not None and len(split.train):
-            record.contamination = float(problem.labels[split.train].mean())
+        record = problem.blank_record(split)
         try:
             if job["protocol"] == "transductive":
                 _warm_up(problem, selected, split)
             start = clock()
-            method = problem.fit(problem.detector(selected), split)
-            record.seconds, record.summary = clock() - start, method.summary()
-            models[split.asset or ""] = method
+            model = problem.fit(problem.detector(selected), split)
+            record.seconds, record.summary = clock() - start, problem.summary(model)
+            models[split.asset or ""] = model
         except Declined as reason:
             record.decline(reason)
         records.append(record)
