@@ -11,7 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from wearsift.detectors.parameters import Count, Natural, Share, Trial, check_parameters
-from wearsift.errors import Diverged, InputError
+from wearsift.detectors.windowing import Windowing
+from wearsift.errors import Declined, Diverged, InputError
+from wearsift.kernels.windows import Windows, piecewise, selected
 from wearsift.preprocessing import columns
 from wearsift.preprocessing.fleet import Fleet, State, chunks
 from wearsift.preprocessing.scaling import thinned
@@ -24,7 +26,11 @@ _OFFSET_ROWS = 4096  # scored again to place `predict`'s cut, where a fit gives 
 
 @dataclass
 class Training:
-    """What a method learns from."""
+    """What a method learns from.
+
+    With a `window`, each row of X holds that many rows side by side, oldest first. A method that
+    `takes_windows` gets them as `Windows`, which reads like that array.
+    """
 
     X: np.ndarray  # imputed, scaled float32 rows; or images as bytes, for a method that takes them
     assets: np.ndarray | None  # a number per asset; rows are in time order within each
@@ -64,6 +70,9 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     skips_glitches: ClassVar[bool] = False  # its steps learn nothing from absurd readings
     takes_rounding: ClassVar[bool] = False  # no training amplifies it, so scaling may be quick
     takes_lags: ClassVar[bool] = False  # in a series, its steps let sensors lag the conditions
+    takes_windows: ClassVar[bool] = (
+        False  # `_fit` reads some rows at a time, so none is built ahead
+    )
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
     peak_spread: ClassVar[float | None] = None  # of its healthy peaks, at least, if it knows
     per_row: ClassVar[tuple[str, ...]] = ("train_scores_",)  # learned, but not needed to score
@@ -72,6 +81,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     baseline: Natural = 0  # an asset's first rows, whose level is subtracted; 0 for none
     scaler: str = "standard"
     smoothing: Count = 1  # span of a trailing exponential mean within each asset; 1 for none
+    window: Count = 1  # the rows that a score is made from: its own, and those just before it
     contamination: Share = 0.1  # the share of training rows that `predict` calls outliers
     random_state: int | None = 0
 
@@ -88,7 +98,10 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return self.examples_[nearest(X, self.examples_)]
 
     def _scores(self, X: np.ndarray, fleet: Fleet | None) -> np.ndarray:
-        """`_score`, for a method with its own memory of each asset."""
+        """`_score`, for a method with its own memory of each asset.
+
+        Such a method gets single rows whatever the `window`, and its results are averaged over it.
+        """
         return self._score(X)
 
     def _assess(
@@ -117,17 +130,21 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         *,
         assets: ArrayLike | None = None,
         times: ArrayLike | None = None,
+        breaks: ArrayLike | None = None,
         validation: ArrayLike | None = None,
     ) -> Self:
         """Learn from rows that may hold unlabelled faults.
 
         `assets` gives each row's asset, and declares rows to be in time order within it. With
         `times`, averages follow the clock instead of counting rows. `y` marks known faults with 1.
+        `breaks` is True where a row does not follow its asset's last one: no window crosses it.
         `validation` holds unlabelled rows for methods that stop early.
         """
         check_parameters(self)
         rows = self._validated(X, reset=True)
-        fleet = Fleet.of(assets, len(rows), times=times)
+        if self.window > 1 and rows.ndim != 2:
+            raise Declined(f"window={self.window} needs rows of sensors, and these are images")
+        fleet = _fleet_of(len(rows), self.window, assets, times, breaks)
         if fleet is not None:
             fleet.interval = fleet.usual_interval()
         faults = np.zeros(len(rows), bool)
@@ -138,19 +155,29 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                     "y is -1 and 1, which may mean either: mark faults 1 and the rest 0"
                 )
             faults = labels == 1
+        prepared, windowing = self._fit_steps(rows, fleet), self._windowing()
+        X, readable = (
+            windowing.inputs(prepared, fleet),
+            _as_is if self.takes_windows else np.asarray,
+        )
+        if validation is not None:
+            held_out = self._prepared(self._validated(validation))
+            validation = readable(windowing.inputs(held_out, _fleet_of(len(held_out), self.window)))
         training = Training(
-            X=self._fit_steps(rows, fleet),
+            X=readable(X),
             assets=None if fleet is None else fleet.numbers,
             faults=faults,
-            validation=None if validation is None else self._prepared(self._validated(validation)),
+            validation=validation,
             rng=np.random.default_rng(self.random_state),
             fleet=fleet,
         )
         own_scores = self._fit(training)
-        plain = training.X if own_scores is None else thinned(training.X, _OFFSET_ROWS)
-        scores = self._finite(self._score(plain))
-        self.train_scores_ = scores if own_scores is None else self._finite(own_scores)
-        self.offset_ = -float(np.quantile(scores, 1 - self.contamination))
+        plain = X if own_scores is None else selected(X, thinned(np.arange(len(X)), _OFFSET_ROWS))
+        scores = self._finite(piecewise(self._score, plain))
+        fitted = scores if own_scores is None else self._finite(own_scores)
+        self.train_scores_ = windowing.fitted_scores(fitted, fleet, X.shape[1])
+        usual = self.train_scores_ if windowing.averages else scores
+        self.offset_ = -float(np.quantile(usual, 1 - self.contamination))
         if self.steps_ is not None:
             some = thinned(np.arange(len(plain)), _EXAMPLES)
             normal = some[np.argsort(scores[some])[: len(some) * 3 // 4 + 1]]
@@ -163,13 +190,25 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return self._ended.state() if self._ended else {}
 
     def anomaly_score(
-        self, X: ArrayLike, *, assets: ArrayLike | None = None, times: ArrayLike | None = None
+        self,
+        X: ArrayLike,
+        *,
+        assets: ArrayLike | None = None,
+        times: ArrayLike | None = None,
+        breaks: ArrayLike | None = None,
     ) -> np.ndarray:
-        """A score per row; higher is more anomalous. With no assets or times, rows stand alone."""
+        """A score per row; higher is more anomalous.
+
+        With no assets or times, rows stand alone; or, with a `window`, they are one series.
+        """
         check_is_fitted(self, "offset_")
         rows = self._validated(X)
-        fleet = self._fleet(len(rows), assets, times, None)
-        return self._finite(self._scores(self._prepared(rows, fleet), fleet))
+        fleet = self._fleet(len(rows), assets, times, None, breaks)
+        windowing = self._windowing()
+        prepared = windowing.inputs(self._prepared(rows, fleet), fleet)
+        if isinstance(prepared, Windows):
+            return self._finite(piecewise(self._score, prepared))
+        return self._finite(windowing.scores(self._scores(prepared, fleet), fleet))
 
     def assess(
         self,
@@ -188,7 +227,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         parts = []
         for chunk, part in chunks(len(rows), fleet):
             prepared = self.steps_.prepared(rows[chunk], part)
-            scores, blame, normal = self._assess(prepared.X, part)
+            scores, blame, normal = self._windowing().assess(self._assess, prepared.X, part)
             first = blame.argmax(axis=1)
             normal = normal[np.arange(len(first)), first]
             parts.append(
@@ -258,6 +297,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                 baseline=self.baseline,
                 scaler=self.scaler,
                 span=self.smoothing,
+                window=int(self.window),
                 keep_gaps=self.takes_gaps,
                 skip_glitches=self.skips_glitches,
                 lagged=self.takes_lags,
@@ -266,15 +306,24 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return rows
 
     def _fleet(
-        self, rows: int, assets: ArrayLike | None, times: ArrayLike | None, state: State | None
+        self,
+        rows: int,
+        assets: ArrayLike | None,
+        times: ArrayLike | None,
+        state: State | None,
+        breaks: ArrayLike | None = None,
     ) -> Fleet | None:
-        fleet = Fleet.of(assets, rows, state, times)
+        fleet = _fleet_of(rows, self._windowing().length, assets, times, breaks, state)
         if fleet is not None and self.steps_ is not None:
             fleet.interval = self.steps_.interval
         return fleet
 
     def _prepared(self, rows: np.ndarray, fleet: Fleet | None = None) -> np.ndarray:
         return rows if self.steps_ is None else self.steps_.apply(rows, fleet)
+
+    def _windowing(self) -> Windowing:
+        length = 1 if self.steps_ is None else self.steps_.window
+        return Windowing(length, has_memory=type(self)._scores is not Detector._scores)
 
     def _finite(self, scores: np.ndarray) -> np.ndarray:
         if not np.isfinite(scores).all():
@@ -290,6 +339,31 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
 def nearest(X: np.ndarray, examples: np.ndarray) -> np.ndarray:
     """For each row, the number of the example that is nearest to it."""
     return (X @ examples.T - np.square(examples).sum(axis=1) / 2).argmax(axis=1)
+
+
+def _fleet_of(
+    rows: int,
+    window: int,
+    assets: ArrayLike | None = None,
+    times: ArrayLike | None = None,
+    breaks: ArrayLike | None = None,
+    state: State | None = None,
+) -> Fleet | None:
+    """Windows need a series, so with no assets they take all rows for one."""
+    if breaks is not None:
+        breaks = columns.one_per_row("breaks", breaks, rows)
+        if not np.isin(breaks, (False, True)).all():
+            raise InputError("breaks needs True or False for every row")
+    fleet = Fleet.of(
+        np.full(rows, "") if assets is None and window > 1 else assets, rows, state, times
+    )
+    if fleet is not None and breaks is not None:
+        fleet.breaks = breaks.astype(bool)
+    return fleet
+
+
+def _as_is(X: Any) -> Any:
+    return X
 
 
 def _is_ready(X: Any) -> bool:

@@ -1,5 +1,6 @@
 """Detectors that are named by their import path."""
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,8 @@ def from_import_path(path: str, params: dict[str, Any]) -> Detector:
             require_known(f"parameter of {path}", key, kind().get_params())
         return kind(**params)
     shared = Detector().get_params()
+    if "window" in inspect.signature(kind).parameters:  # it forms its own
+        del shared["window"]
     theirs = {key: value for key, value in params.items() if key not in shared}
     EstimatorBackbone(path, {}).require_parameters(theirs, also=shared)  # before any job starts
     ours = {key: value for key, value in params.items() if key in shared}

@@ -11,6 +11,7 @@ from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, RELU, activations
 from wearsift.kernels.simd import LANES, STRIP, load, splat, store
 from wearsift.kernels.threads import in_threads
+from wearsift.kernels.windows import Matrix, Windows, fill_windows, piecewise
 from wearsift.networks.dense import DenseNetwork, Layers
 
 _RESIDUAL_FLOOR = 1e-6  # keeps 1/residual finite
@@ -21,9 +22,9 @@ _GRADIENT_NORM = 1.0  # the most, under outlier exposure
 class Autoencoder(DenseNetwork):
     updates: int = 0
 
-    def residuals(self, X: np.ndarray) -> np.ndarray:
+    def residuals(self, X: Matrix) -> np.ndarray:
         """The mean squared error of each row."""
-        return _residuals(self.checked(X), self.layers())
+        return piecewise(lambda rows: _residuals(self.checked(rows), self.layers()), X)
 
     def reconstruct(self, X: np.ndarray) -> np.ndarray:
         (W, b), width = self.layers(), self.widths[0]
@@ -55,17 +56,19 @@ class Exposure(NamedTuple):
 
 
 def train_compiled(
-    X: np.ndarray,
+    X: Matrix,
     plans: list[TrainingPlan],
     batch_size: int,
     rate: float,
     exposure: Exposure | None = None,
 ) -> None:
+    rows, links = (X.rows, (X.previous, X.ends, X.length)) if isinstance(X, Windows) else (X, None)
+
     def train(plan: TrainingPlan) -> None:
         model, grad = plan.model, layers.aligned_zeros(len(plan.model.weights))
         network = model.weights, model.layers(), grad, model.layers(grad)
         schedule = plan.epochs, min(batch_size, len(plan.rows)), float(rate), plan.seed
-        _train(X, plan.rows, plan.row_weights, network, schedule, exposure)
+        _train(rows, links, plan.rows, plan.row_weights, network, schedule, exposure)
 
     in_threads(train, plans)
 
@@ -73,17 +76,22 @@ def train_compiled(
 @compiled
 def _train(
     X: np.ndarray,
+    links: tuple | None,
     rows: np.ndarray,
     row_weights: np.ndarray,
     network: tuple,
     schedule: tuple,
     exposure: Exposure | None,
 ) -> None:
-    """Adam on the weighted mean of the rows' losses."""
+    """Adam on the weighted mean of the rows' losses. With `links`, on windows over X."""
     # Indexing a tuple of arrays inside the loop would count references at every step.
     weights, ((W0, W1), (b0, b1)), grad, ((dW0, dW1), (db0, db1)) = network
     epochs, batch_size, rate, seed = schedule
     width, moments = X.shape[1], layers.aligned_zeros(2 * len(grad)).reshape(2, len(grad))
+    if links is not None:
+        previous, ends, length = links
+        width *= length
+        built, places = np.empty((batch_size, width), np.float32), np.arange(batch_size)
     x, y = activations(batch_size, width), activations(batch_size, width)
     code, d_code = activations(batch_size, len(b0)), activations(batch_size, len(b0))
     factors, scratch = layers.aligned_zeros(len(x) * STRIP), np.empty(LANES, np.int64)
@@ -93,7 +101,11 @@ def _train(
         seed = layers.shuffle(rows, seed)
         for first in range(0, len(rows), batch_size):
             batch = rows[first : first + batch_size]
-            layers.gather(X, batch, x, scratch)
+            if links is not None:
+                fill_windows(X, previous, ends[batch], built)
+                layers.gather(built, places[: len(batch)], x, scratch)
+            else:
+                layers.gather(X, batch, x, scratch)
             layers.prefetch_rows(X, rows, first + batch_size, some)
             layers.forward(W0, b0, x, code, RELU)
             layers.prefetch_rows(X, rows, first + batch_size + some, some)

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from wearsift.kernels.layers import shuffle
+from wearsift.kernels.windows import Matrix, Windows
 from wearsift.networks.autoencoder import TrainingPlan
 from wearsift.networks.torch_learner import require_device
 
@@ -13,11 +14,11 @@ _STEPS_AT_ONCE = 256  # batches sent to the device together
 
 
 def train_batched(
-    X: np.ndarray, plans: list[TrainingPlan], batch_size: int, rate: float, device: str = "cpu"
+    X: Matrix, plans: list[TrainingPlan], batch_size: int, rate: float, device: str = "cpu"
 ) -> None:
     """Takes the steps of `train_compiled`, from the same weights and on the same batches."""
     require_device(device)
-    rows = torch.from_numpy(X).to(device)
+    rows = X if isinstance(X, Windows) else torch.from_numpy(X).to(device)
     views = [list(map(np.atleast_2d, plan.model.named().values())) for plan in plans]
     weights = [
         torch.tensor(np.stack(layer), device=device, requires_grad=True)
@@ -34,7 +35,9 @@ def train_batched(
             taken = zip(*(stream.take(count) for stream in streams), strict=True)
             batches, shares = (torch.tensor(np.stack(t, 1), device=device) for t in taken)
             for batch, share in zip(batches, shares, strict=True):
-                x = rows[batch]
+                x = torch.as_tensor(
+                    rows[batch.cpu().numpy() if rows is X else batch], device=device
+                )
                 code = torch.baddbmm(encoder_bias, x, encoder.mT).relu()
                 error = torch.baddbmm(decoder_bias, code, decoder.mT) - x
                 optimiser.zero_grad()

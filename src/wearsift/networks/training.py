@@ -9,6 +9,7 @@ import numpy as np
 
 from wearsift.errors import Diverged
 from wearsift.kernels.pieces import pieces
+from wearsift.kernels.windows import addressable
 from wearsift.storage import Stored
 
 Weights = dict[str, np.ndarray]  # named and shaped as in the torch network's state
@@ -86,7 +87,8 @@ class Subset:
         size = min(size, max(2, len(self.positions)))  # pairs and batch norm need two rows
         rows = np.resize(order, (math.ceil(len(order) / size), size))
         for part in pieces(rows, _STEPS_AT_ONCE):
-            yield Batches(self.X, part, rng.standard_normal((*part.shape, noise_width), np.float32))
+            noise = rng.standard_normal((*part.shape, noise_width), np.float32)
+            yield Batches(*addressable(self.X, part), noise)
 
 
 @dataclass

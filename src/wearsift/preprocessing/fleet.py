@@ -29,6 +29,7 @@ class Fleet:
     interval: float | None = None  # the time that counts as one row; None: every row counts as one
     # What `among` has found. The parts share it, or each would look up the whole fleet again.
     places: dict[int, tuple[object, np.ndarray]] = field(default_factory=dict)
+    breaks: np.ndarray | None = None  # True for a row that does not follow its asset's last one
 
     @classmethod
     def of(
@@ -111,6 +112,11 @@ class Fleet:
             elapsed[self.age == 0] = 1
         return elapsed
 
+    def stretch_starts(self) -> np.ndarray:
+        """True for an asset's very first row, and for a row after a gap or a break."""
+        starts = (self.age == 0) | (self.elapsed > LATE)
+        return starts if self.breaks is None else starts | self.breaks
+
     def among(self, names: Sequence[str | None]) -> np.ndarray:
         """For each row, where its asset stands in `names`; -1 if it is not there."""
         if id(names) not in self.places:  # keeping `names` keeps its id from being used again
@@ -133,6 +139,7 @@ class Fleet:
         """Some of the rows, sharing this batch's memories. Work through the parts in order."""
         part = Fleet(self.numbers[rows], self.names, self.earlier, self.memories)
         part.age, part.elapsed, part.places = self.age[rows], self.elapsed[rows], self.places
+        part.breaks = None if self.breaks is None else self.breaks[rows]
         return part
 
     def memory(self, key: str, *shape: int) -> np.ndarray:

@@ -33,6 +33,7 @@ class Steps(Stored):
     span: float
     keep_gaps: bool
     interval: float | None  # the usual time between an asset's rows; None if only order was known
+    window: int = 1  # the rows that each score is made from; the detector forms the windows
 
     @classmethod
     def fit_apply(
@@ -44,6 +45,7 @@ class Steps(Stored):
         baseline: int,
         scaler: str,
         span: float,
+        window: int,
         keep_gaps: bool,
         skip_glitches: bool,
         lagged: bool,
@@ -69,9 +71,8 @@ class Steps(Stored):
             clean = clean[some] - baselines.levels[fleet.numbers[some]]
             removed = np.abs(baselines.levels).max(axis=0)
         span, interval = (1, None) if fleet is None else (span, fleet.interval)
-        steps = cls(
-            None, baselines, Scaling.fit(clean, scaler, removed, quick), span, keep_gaps, interval
-        )
+        scaling = Scaling.fit(clean, scaler, removed, quick)
+        steps = cls(None, baselines, scaling, span, keep_gaps, interval, window)
         prepared = steps.apply(X, fleet)
         steps.regimes = regimes
         return steps, prepared
@@ -110,7 +111,7 @@ class Steps(Stored):
 
     def warming_up(self, fleet: Fleet) -> np.ndarray:
         """True for rows that have too little history behind them for the steps to have settled."""
-        unsettled = fleet.age < self.span - 1
+        unsettled = fleet.age < max(self.span, self.window) - 1
         return unsettled if self.baselines is None else unsettled | self.baselines.learning(fleet)
 
 

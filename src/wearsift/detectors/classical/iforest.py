@@ -12,6 +12,7 @@ from wearsift.kernels import layers
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.pieces import in_pieces
 from wearsift.kernels.simd import LANES, STRIP, Lowered, load, splat, store, strip
+from wearsift.kernels.windows import addressable
 from wearsift.storage import Stored
 
 # A tree is its splits in depth-first order, with its leaves numbered from left to right. A split
@@ -26,6 +27,8 @@ class IForest(Detector):
     Liu, Ting and Zhou 2008, "Isolation Forest". The defaults are scikit-learn's.
     """
 
+    takes_windows = True
+
     n_estimators: Count = 100
     max_samples: Annotated[int, Field(ge=2, le=2**24)] = 256  # rows per tree
     max_features: Annotated[float, Field(gt=0, le=1)] = 1.0  # the share of columns per tree
@@ -36,7 +39,9 @@ class IForest(Detector):
         offered = max(1, int(self.max_features * width))
         trees = [
             _grow(
-                X, rng.choice(len(X), size, replace=False), rng.permutation(width)[:offered], seed
+                *addressable(X, rng.choice(len(X), size, replace=False)),
+                rng.permutation(width)[:offered],
+                seed,
             )
             for seed in rng.integers(2**63, size=self.n_estimators)
         ]

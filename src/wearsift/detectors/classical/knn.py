@@ -21,6 +21,8 @@ class KNN(Detector):
     sets".
     """
 
+    takes_windows = True
+
     n_neighbors: Count = 5
     method: Literal["largest", "mean"] = "largest"
     max_rows: Annotated[int, Field(ge=2)] | None = 20_000  # None keeps all, at quadratic cost

@@ -9,6 +9,7 @@ from wearsift.kernels.distances import squared_distances
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.pieces import in_pieces, pieces
 from wearsift.kernels.simd import STRIP
+from wearsift.kernels.windows import Windows, column_means, piecewise
 
 _LARGEST_MATRIX = 8192  # rows whose whole kernel matrix is held, in 256 MB; libsvm takes more
 _TOLERANCE = 1e-3  # libsvm's
@@ -20,6 +21,8 @@ class OCSVM(Detector):
     Schölkopf et al. 2000, "Support vector method for novelty detection".
     """
 
+    takes_windows = True
+
     nu: Annotated[float, Field(gt=0, le=1)] = 0.5
     gamma: Positive | None = None  # scikit-learn's "scale", times `gamma_factor`
     gamma_factor: Positive = 1.0
@@ -27,11 +30,10 @@ class OCSVM(Detector):
 
     def _fit(self, training: Training) -> None:
         X = training.X
-        variance = float(X.var(dtype=float)) or 1.0
+        variance = float((X.rows if isinstance(X, Windows) else X).var(dtype=float)) or 1.0
         self.gamma_ = self.gamma or self.gamma_factor / (X.shape[1] * variance)
         self.exact_ = self.max_rows is None or len(X) <= self.max_rows
-        if not self.exact_:
-            X = X[_sample(X, self.max_rows, training.rng)]
+        X = X[:] if self.exact_ else X[_sample(X, self.max_rows, training.rng)]
         alpha = self._solve(X) if len(X) <= _LARGEST_MATRIX else self._solve_by_libsvm(X)
         self.fitted_rows_ = len(X)
         self.support_, self.weights_ = X[alpha > 0], alpha[alpha > 0] / alpha.sum()
@@ -86,8 +88,13 @@ class OCSVM(Detector):
 
 def _sample(X: np.ndarray, size: Any, rng: np.random.Generator) -> np.ndarray:
     """Rows at even steps of distance from the mean, so that the tails keep their share."""
-    centred = X - X.mean(axis=0)
-    outwards = np.argsort(np.einsum("ij,ij->i", centred, centred))
+    mean = column_means(X, np.float32)
+
+    def squared_distance(rows: np.ndarray) -> np.ndarray:
+        centred = rows - mean
+        return np.einsum("ij,ij->i", centred, centred)
+
+    outwards = np.argsort(piecewise(squared_distance, X))
     return outwards[((np.arange(size) + rng.random(size)) * (len(X) / size)).astype(int)]
 
 

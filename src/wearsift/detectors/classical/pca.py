@@ -5,7 +5,8 @@ from pydantic import Field
 
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import SCALERS, Natural, Trial
-from wearsift.kernels.pieces import in_pieces, pieces
+from wearsift.kernels.pieces import in_pieces
+from wearsift.kernels.windows import column_means
 
 _ROWS_AT_ONCE = 1024
 
@@ -17,11 +18,13 @@ class PCA(Detector):
     with principal component analysis".
     """
 
+    takes_windows = True
+
     explained: Annotated[float, Field(gt=0, lt=1)] = 0.9  # keep components up to this much variance
     n_components: Natural | None = None  # a fixed number, in place of `explained`
 
     def _fit(self, training: Training) -> None:
-        self.centre_ = training.X.mean(axis=0, dtype=float)
+        self.centre_ = column_means(training.X, float)
         variances, axes = _principal_axes(training.X, self.centre_)
         count = self.n_components
         if count is None:
@@ -57,8 +60,8 @@ def _principal_axes(X: np.ndarray, centre: np.ndarray) -> tuple[np.ndarray, np.n
         axes /= np.maximum(np.linalg.norm(axes, axis=0), np.finfo(float).tiny)
         return variances[::-1], axes[:, ::-1]
     scatter = np.zeros((X.shape[1], X.shape[1]))
-    for piece in pieces(X, _ROWS_AT_ONCE):
-        rows = piece - centre
+    for start in range(0, len(X), _ROWS_AT_ONCE):
+        rows = X[start : start + _ROWS_AT_ONCE] - centre
         scatter += rows.T @ rows
     variances, axes = np.linalg.eigh(scatter)
     return variances[::-1], axes[:, ::-1]

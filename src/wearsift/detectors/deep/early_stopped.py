@@ -19,6 +19,7 @@ class EarlyStopped(Detector):
     """A method gives its `_layout` and its `_learner`, and scores with `outcome_.weights`."""
 
     takes_images: ClassVar[bool] = True
+    takes_windows: ClassVar[bool] = True
 
     # None stands for a default that follows the input: see `_layout` and `_schedule`.
     hidden: Count | None = None

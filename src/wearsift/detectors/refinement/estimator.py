@@ -16,6 +16,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.errors import Declined, InputError, require_known
+from wearsift.kernels.windows import Matrix, piecewise
 from wearsift.storage import Stored
 
 
@@ -24,7 +25,10 @@ class FittedEstimator(Stored):
     estimator: Any
     updates: int = 0
 
-    def residuals(self, X: np.ndarray) -> np.ndarray:
+    def residuals(self, X: Matrix) -> np.ndarray:
+        return piecewise(self._scores, X)
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
         """PyOD's scores rise with the anomaly, and scikit-learn's fall."""
         with _foreign(type(self.estimator)):
             rows = X.astype(float)

@@ -9,13 +9,15 @@ import numpy as np
 from wearsift.detectors.base import Detector, Training
 from wearsift.detectors.parameters import SCALERS, Count, Device, Natural, Positive, Trial
 from wearsift.detectors.refinement.backbone import Backbone, DenseBackbone, Member, Model
-from wearsift.errors import Declined
+from wearsift.errors import Declined, InputError
 
 
 class Framework(Detector):
     """A method that trains models through `_train`, and scores by the residuals of `models_`."""
 
-    hidden: Count | None = None  # a third of the columns, and at least 2
+    takes_windows = True
+
+    hidden: Count | None = None  # a third of the sensors, and at least 2
     epochs: Count = 30
     min_updates: Natural = 1500  # small data trains for more epochs, to reach this many steps
     batch_size: Count = 128
@@ -33,7 +35,10 @@ class Framework(Detector):
             raise Declined(f"{type(self).__name__} needs at least 2 rows, not n_samples=1")
         self.models_: list[Model] = []
         self.networks_ = self.updates_ = 0
-        return self._refine(training)
+        scores = self._refine(training)
+        if not self.models_:
+            raise InputError(f"{type(self).__name__}._refine must set models_")
+        return scores
 
     def _score(self, X: np.ndarray) -> np.ndarray:
         return np.mean([model.residuals(X) for model in self.models_], axis=0, dtype=float)
@@ -42,6 +47,8 @@ class Framework(Detector):
         self, X: np.ndarray, members: Sequence[Member], rng: np.random.Generator, epochs: int = 0
     ) -> list[Model]:
         """Ask the backbone for one model per member, and keep count of the work."""
+        for member in members:
+            member.check(len(X))
         models = list(self._backbone(X.shape[1], epochs or self.epochs).train(X, members, rng))
         for member, model in zip(members, models, strict=True):
             self.networks_ += member.start is None
@@ -56,7 +63,7 @@ class Framework(Detector):
         return self._dense_backbone(width, epochs)
 
     def _dense_backbone(self, width: int, epochs: int) -> DenseBackbone:
-        hidden = int(self.hidden or max(2, width // 3))
+        hidden = int(self.hidden or max(2, width // self.window // 3))
         settings = hidden, int(epochs), self.min_updates, int(self.batch_size), self.learning_rate
         if self.backbone == "dense" and self.device == "cpu":
             return DenseBackbone(*settings)

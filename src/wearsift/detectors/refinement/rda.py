@@ -16,6 +16,8 @@ class RDA(Framework):
     After Zhou and Paffenroth 2017, "Anomaly detection with robust deep autoencoders".
     """
 
+    takes_windows = False  # each window has a sparse part of its own
+
     scaler: str = "minmax"
     epochs: Count = 20
     lambda_per_sample: NonNegative = 1e-4  # times the row count, it is the shrinkage threshold

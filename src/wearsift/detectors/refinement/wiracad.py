@@ -8,6 +8,7 @@ from wearsift.detectors.base import Training
 from wearsift.detectors.parameters import Count, Trial
 from wearsift.detectors.refinement.backbone import Member
 from wearsift.detectors.refinement.framework import Framework
+from wearsift.kernels.windows import selected
 
 
 class WIRACAD(Framework):
@@ -32,7 +33,7 @@ class WIRACAD(Framework):
             others = [np.flatnonzero(fold != k) for k in range(n_fold)]
             self.models_ = self._train(X, [Member(rows, weights[rows]) for rows in others], rng)
             for k, model in enumerate(self.models_):
-                residuals[fold == k] = model.residuals(X[fold == k])
+                residuals[fold == k] = model.residuals(selected(X, fold == k))
             rank = (rankdata(residuals) - 1) / (n - 1)
             weights = (1 - rate) * weights + rate * (1 - rank)
         self.weights_ = weights

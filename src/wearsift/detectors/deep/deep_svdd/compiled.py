@@ -10,6 +10,7 @@ from wearsift.kernels import layers
 from wearsift.kernels.jit import compiled
 from wearsift.kernels.layers import LINEAR, RELU, activations
 from wearsift.kernels.simd import LANES, STRIP
+from wearsift.kernels.windows import piecewise
 from wearsift.networks.compiled import CompiledLearner, dense_output, in_float64
 from wearsift.networks.training import Batches, Layout, Subset, Weights
 
@@ -20,7 +21,8 @@ class CompiledSVDD(CompiledLearner):
     ) -> None:
         sizes = (layout.shape[0], layout.hidden, layout.latent)
         super().__init__({"encoder": sizes}, layout, rng)
-        codes = in_float64(partial(dense_output, super().weights(), "encoder"), train.X)
+        encode = partial(dense_output, super().weights(), "encoder")
+        codes = piecewise(partial(in_float64, encode), train.X)
         self.sphere, self.centre = sphere, centre_of(codes[train.positions])
         self.rate, self.squared_radius = rate, np.zeros(1)
 
