@@ -1,5 +1,7 @@
 """Score files of known quality, so that tables and pages are tested without fitting anything."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,13 +14,18 @@ from wearsift.storage import archive
 ODD_NAMES = ["<img src=x onerror=alert(1)>", "a_b & 5%", "$x^$", "=cmd()", "007", "NA"]
 
 
+def gap(labels, scores):
+    """An outside metric, which is not between 0 and 1."""
+    return 10 * (scores[labels == 1].mean() - scores[labels == 0].mean())
+
+
 class MadeResults:
     """`skills` maps each method to its anomalies' mean score, in deviations of the normal rows."""
 
-    def __init__(self, folder, skills, keep=()):
+    def __init__(self, folder, skills, keep=(), **config):
         self.folder, self.skills = folder, skills
         self.config = {"results": "made", "seed": 0, "methods": list(skills), "keep": list(keep)}
-        self.config |= {"smoothing_window": 5}
+        self.config |= {"smoothing_window": 5} | config
         self.datasets, self.files, self.tunings = {}, [], []
         self.rng = np.random.default_rng(0)
 
@@ -33,7 +40,9 @@ class MadeResults:
         defaults |= {"simulated": False, "credit": "", "checksum": None}
         self.datasets[name] = defaults | {"path": path, "task": task} | entry
 
-    def run(self, dataset, method, scores, labels=None, assets=None, rows=None, **record):
+    def run(
+        self, dataset, method, scores, labels=None, assets=None, rows=None, alarm=None, **record
+    ):
         record = {
             "protocol": "transductive",
             "fold": 0,
@@ -43,7 +52,9 @@ class MadeResults:
         columns = [[None] * len(scores) if c is None else c for c in (rows, assets, labels, scores)]
         self.files.append(self.folder / "scores" / f"{len(self.files)}.parquet")
         about = RunRecord(dataset=dataset, method=method, **record)
-        write_scores(self.files[-1], pa.table(columns, schema=SCORE_COLUMNS), about, "key")
+        table = pa.table(columns, schema=SCORE_COLUMNS)
+        table = table if alarm is None else table.append_column("alarm", pa.array(alarm))
+        write_scores(self.files[-1], table, about, "key")
 
     def benchmark(self, name, assets=None, rows=200, task="detection", seconds=None, **entry):
         """Every method on two folds; with `keep`, also a sweep in which skill fades."""
@@ -63,6 +74,25 @@ class MadeResults:
                     record = {"fold": int(fold), "protocol": "sweep" if keep else "transductive"}
                     models = [ModelRecord(seconds=time, contamination=ratio)]
                     self.run(name, method, *columns, own, keep=keep, models=models, **record)
+
+    def forward(self, name, assets, skills=None, most=1.0, silent=(), **entry):
+        """The config's settings and seeds. `natural` is 5%, and no share above `most` is reached.
+
+        A method alarms three deviations above the normal rows, or never if it is `silent`.
+        """
+        labels = np.tile(np.arange(200) % 50 >= 45, len(assets or "a")).astype(np.int8)
+        names = None if assets is None else np.repeat(assets, 200)
+        if name not in self.datasets:
+            self.dataset(name, labels, names, **entry)
+        seeds, methods = self.config.get("seeds") or [0], enumerate(self.skills)
+        for (place, method), setting, seed in product(methods, self.config["forward"], seeds):
+            share = 0.05 if setting == "natural" else min(float(setting), most)
+            skill = (self.skills | (skills or {}))[method] * (1 - share)
+            scores = self.rng.normal(size=len(labels)) + skill * labels
+            record = {"protocol": "forward", "setting": setting, "training_seed": seed}
+            record["models"] = [ModelRecord(seconds=1 + place, contamination=share)]
+            alarm = (scores > 3) & (method not in silent)
+            self.run(name, method, scores, labels, names, alarm=alarm, **record)
 
     def holdout(self, name, replications, classes=(None,), grids=None):
         labels = (np.arange(200) % 5 == 0).astype(np.int8)

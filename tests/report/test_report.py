@@ -2,9 +2,7 @@
 
 import json
 import re
-import shutil
 import warnings
-from html import unescape
 from itertools import product
 
 import numpy as np
@@ -12,64 +10,17 @@ import pandas as pd
 import pytest
 from fontTools.ttLib import TTFont
 from matplotlib.font_manager import findfont, fontManager
-from playwright.sync_api import sync_playwright
 
 from tests.made_results import ODD_NAMES, MadeResults
+from tests.report.pages import figure_names, finish
+from wearsift.names import METHODS
 from wearsift.pipeline.records import ModelRecord
 from wearsift.report.canvas import panels, styled
 from wearsift.report.colours import markers, palette
 from wearsift.report.fleet.curves import BUCKETS, curves
 from wearsift.report.fleet.page import MOST_CURVES, plot_fleet, write_fleet_report
-from wearsift.report.study.figures import draw_figures
-from wearsift.report.study.page import write_report
+from wearsift.report.study import terms
 from wearsift.report.study.typeset import PaperTable
-
-OFFLINE = "background-networking component-update sync quic gpu"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("no chromium on PATH")
-    flags = ["--no-first-run", *(f"--disable-{name}" for name in OFFLINE.split())]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=flags)
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page at phone width; any error, request or overflow then fails the test."""
-    page, faults = browser.new_page(viewport={"width": 360, "height": 740}), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-
-    def open_page(path):
-        page.on("request", lambda r: r.url == path.as_uri() or faults.append(r.url))
-        page.goto(path.as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(d => d.open = true)")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-        links = page.evaluate("[...document.links].map(link => link.hash.slice(1))")
-        assert set(links) <= set(
-            page.evaluate("[...document.querySelectorAll('[id]')].map(e => e.id)")
-        )
-        return page
-
-    yield open_page
-    page.close()
-    assert not faults
-
-
-def finish(made):
-    draw_figures(made.aggregate().folder)
-    write_report(made.folder)
-    html = (made.folder / "report.html").read_text("utf-8")
-    return " ".join(unescape(re.sub(r"<style>.*</style>|<[^>]*>", "", html, flags=re.S)).split())
-
-
-def figure_names(folder):
-    return [plot["name"] for plot in json.loads((folder / "figures/captions.json").read_text())]
 
 
 def test_the_demo_page_works_offline_on_a_phone_and_sorts(demo_results, visit):
@@ -88,6 +39,14 @@ def test_the_demo_page_works_offline_on_a_phone_and_sorts(demo_results, visit):
     ]
 
 
+def test_the_demo_explains_each_term_where_it_first_appears(demo_results):
+    html = (demo_results / "report.html").read_text("utf-8")
+    sections = [re.sub(r"<(?!dfn)[^>]*>", " ", part) for part in html.split("<section")[1:]]
+    for term in ("AUPRC", "AUROC", "Event F1", "Spearman", "NC", "VUS-PR", "Later rows"):
+        word = re.compile(rf"\b{term}\b", re.IGNORECASE)
+        assert f"<dfn>{term} " in next(filter(word.search, sections)), term
+
+
 def test_the_demo_has_the_papers_figures(demo_results):
     names = figure_names(demo_results)
     assert {name[:7] for name in names} >= {*(f"figure{n}" for n in range(4, 10)), "health-"}
@@ -103,7 +62,7 @@ def test_one_method_gets_an_answer_and_no_empty_section(tmp_path):
     assert "400 of 900 rows" in text
     assert figure_names(tmp_path) == []
     headings = re.findall("<h2>(.*?)</h2>", (tmp_path / "report.html").read_text("utf-8"))
-    assert headings == ["Leaderboards", "Provenance"]
+    assert headings == ["Leaderboards", "The methods", "Provenance"]
 
 
 @pytest.mark.parametrize("task", ["detection", "degradation", "holdout"])
@@ -124,8 +83,13 @@ def test_five_datasets_get_a_critical_difference_and_a_winner(tmp_path):
     made = MadeResults(tmp_path, {"ae": 1, "srr": 4, "knn": 0})
     for name in "abcde":
         made.benchmark(name)
-    assert "srr is clearly best everywhere." in finish(made)
+    assert "srr is clearly best on every dataset." in finish(made)
     assert "critical-difference" in figure_names(tmp_path)
+    lead = made.table("paper/methods-by-datasets").set_index("Method")
+    assert list(lead.columns) == [*"abcde", "Mean rank"]
+    assert lead["Mean rank"][:3].to_dict() == {"srr": "1.00", "ae": "2.00", "knn": "3.00"}
+    runs = made.table("transductive").query("dataset == 'c' and metric == 'auprc'")
+    assert lead["c"]["ae"] == pytest.approx(runs["value"][runs["method"] == "ae"].mean(), abs=5e-4)
 
 
 def test_the_safest_choice_is_the_best_placed_of_those_never_behind(tmp_path):
@@ -215,6 +179,21 @@ def test_twenty_methods_differ_in_colour_and_known_ones_keep_theirs():
     assert len(set(palette(methods).values())) == 20
     assert palette(methods)["srr"] == palette(["ae", "srr"])["srr"]
     assert markers(methods)["srr"] == markers(["ae", "srr"])["srr"]
+
+
+def test_every_built_in_method_has_its_own_colour_and_a_plain_description():
+    colours = {palette([name])[name] for name in METHODS}  # one at a time, spare colours repeat
+    assert len(colours - {palette(["other"])["other"]}) == len(METHODS)
+    assert set(METHODS) <= set(terms.METHODS)
+
+
+def test_a_term_is_explained_once_and_only_where_it_is_a_word():
+    glossary = terms.Glossary(["my.gap"])
+    assert not glossary.new_in('<p class="fold">Since bench-nc, p. 3 unfolds</p>')
+    assert set(glossary.new_in("<th>NC</th> two folds, my.gap, p &lt; 0.001")) == {
+        *("NC", "Fold", "my.gap", "p")
+    }
+    assert not glossary.new_in("NC")
 
 
 def fleet_frames(names, rows, times=None):

@@ -1,5 +1,6 @@
 """What the study's page and the fleet's page share: sortable tables, and rendering."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -40,10 +41,17 @@ class Listing:
     note: str = ""
     footer: list[str] = field(default_factory=list)  # stays last when the rows are sorted
 
+    def add_column(self, title: str, figures: list[Entry]) -> None:
+        self.numeric = [*self.numeric, len(self.header)]
+        self.header.append(title)
+        for row, cell in zip(self.rows, figures, strict=True):
+            row.append(cell)
+        self.footer += [""] if self.footer else []
+
     @property
     def widths(self) -> list[int]:
         """About how many pixels each column needs, in a wide font."""
-        headings = (9 * max(map(len, name.split()), default=0) for name in self.header)
+        headings = (9 * max(map(len, re.split("[ .]", name))) for name in self.header)
         cells = ([cell.width for cell in row] for row in self.rows[:100])
         return [max(column) + 12 for column in zip(headings, *cells, strict=True)]
 

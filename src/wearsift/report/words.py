@@ -34,9 +34,18 @@ MISSING = "–"
 ALPHA = 0.05  # a p-value below this is called clear
 
 
+def in_sentence(metric: str) -> str:
+    return metric_title(metric).replace("Event ", "event ").replace("Best ", "best ")
+
+
 def metric_title(metric: str) -> str:
     """An outside metric goes by its import path."""
     return METRICS.get(metric, metric)
+
+
+def scores_and_alarms(headline: str) -> list[str]:
+    """The two metrics that sum up the forward experiment."""
+    return [headline, "auprc" if headline == "event_f1" else "event_f1"]
 
 
 def metric_value(metric: str, value: float) -> str:

@@ -7,15 +7,16 @@ from typing import Any
 import pandas as pd
 
 from wearsift.report.study.boards import board_of, board_title
-from wearsift.report.study.caveats import over_seeds, rows_scored, shaped, training
+from wearsift.report.study.caveats import is_one_series, over_seeds, rows_scored, shaped, training
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import (
     ALPHA,
     count,
+    in_sentence,
     interval,
     listing,
-    metric_title,
     number,
+    scores_and_alarms,
     sentence,
     significant,
 )
@@ -57,7 +58,10 @@ def _finding(study: Tables, tables: Tables, answer: Any) -> Finding:
     board = board.sort_values("value", ascending=False, kind="stable")
     units = count(answer.units, answer.unit) + over_seeds(tables)
     lead, detail = _lead(answer, board), _score(tables, answer, board)
-    if answer.verdict == "clear winner":
+    if is_one_series(tables, answer.dataset):
+        lead = f"Try {best}, but one series is too little to be sure."
+        detail += " An interval needs five assets."
+    elif answer.verdict == "clear winner":
         detail += f" On {units}, no other method comes close enough to tie."
     elif answer.verdict == "no clear winner":
         detail += f" {_ties(tables, answer, board, units)}"
@@ -102,7 +106,7 @@ def _score(tables: Tables, answer: Any, board: pd.DataFrame) -> str:
     if tables.setting:
         where += f", after training at {training(tables, answer.reached)}"
     highest = board["value"].count() > 1 and board["value"].max() == board["value"][answer.best]
-    score = f"{'the highest ' if highest else ''}{metric_title(answer.metric)}"
+    score = f"{'the highest ' if highest else ''}{in_sentence(answer.metric)}"
     score += f"{',' if highest else ''} {number(answer.value)}"
     if context:
         score += f" ({'; '.join(context)})"
@@ -147,7 +151,7 @@ def _elsewhere(study: Tables, tables: Tables, answer: Any) -> tuple[str, str]:
         if standing == "best":
             leads.append(where)
         elif standing == "tied":
-            ties.append(f"{where} ({leader})")
+            ties.append(f"with {leader} {where}")
         elif standing == "behind":
             against.append(f"{where}, {leader} is best and {answer.best} is clearly behind")
         elif standing == "no result":
@@ -155,20 +159,21 @@ def _elsewhere(study: Tables, tables: Tables, answer: Any) -> tuple[str, str]:
         elif board["value"][leader] > board["value"][answer.best]:
             against.append(f"{where}, {leader} scores higher, on too little data to be sure")
     support = [f"also leads {listing(leads, 200)}"] if leads else []
-    support += [f"ties with the leader {listing(ties, 200)}"] if ties else []
+    support += [f"ties {listing(ties, 200)}"] if ties else []
     return (
-        f" {answer.best} {'; it '.join(support)}." if support else "",
+        f"\n{answer.best} {'; it '.join(support)}." if support else "",
         f"The results disagree: {'; '.join(against)}." if against else "",
     )
 
 
 def _other_boards(study: Tables, tables: Tables, answer: Any) -> Iterator[tuple[str, pd.DataFrame]]:
-    others = [("by event F1", tables, "event_f1")] if answer.metric != "event_f1" else []
+    second = scores_and_alarms(answer.metric)[1]
     for view in study.experiments:
-        if view is not tables:
-            where = f"at {training(view)}" if view.setting else "on fitted rows"
-            others.append((where, view, answer.metric))
-    for where, view, metric in others:
-        board = view.where("leaderboard", dataset=answer.dataset, metric=metric)
-        if board["value"].nunique() > 1:  # where no method raised an alarm, none leads
-            yield where, board.set_index("method")
+        which = {"metric": second} if view is tables else {"headline": True}
+        board = view.where("leaderboard", dataset=answer.dataset, **which)
+        if board.empty or board["value"].nunique() < 2:  # where no alarm rang, no method leads
+            continue
+        where = (
+            f"at {training(view, board['reached'].mean())}" if view.setting else "on fitted rows"
+        )
+        yield f"by {in_sentence(second)}" if view is tables else where, board.set_index("method")

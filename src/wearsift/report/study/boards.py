@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from wearsift.report.html import Entry, Listing
-from wearsift.report.study.caveats import caveats, over_seeds, training
+from wearsift.report.study.caveats import caveats, is_one_series, over_seeds, training
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import (
     ALARM_METRICS,
@@ -35,17 +35,25 @@ def leaderboards(tables: Tables, **equal: str) -> Iterator[tuple[Listing, Listin
         board = board_of(tables, answer)
         lead = board[board["headline"]].sort_values("value", ascending=False, kind="stable")
         others = by_method(board[~board["headline"]], "metric")
-        others = {m: others[m] for m in (*METRICS, *others) if m in others}
-        folded = {
-            metric: others.pop(metric)
-            for metric in list(others)
-            if (metric not in ALARM_METRICS if tables.setting else metric in _EVENT_METRICS)
-        }
+        # The rest fold away, so that the table fits the page. A study's own metrics come first.
+        order = ALARM_METRICS if tables.setting else sorted(others, key=METRICS.__contains__)
+        names = [name for name in order if name in others and name not in _EVENT_METRICS]
+        shown = {name: others.pop(name) for name in names[: 4 if tables.setting else 3]}
         methods = lead["method"].tolist()
-        extra = _further(tables, methods, folded) or _agreement(tables, methods, answer.dataset)
+        extra = _further(tables, methods, others) or _agreement(tables, methods, answer.dataset)
+        main = _main(tables, answer, lead, shown)
+        _add_seconds(extra if tables.setting and extra else main, tables, answer.dataset, methods)
         if extra:
             extra.note = (extra.note + caveats(tables, answer.dataset)).strip()
-        yield _main(tables, answer, lead, others), extra
+        if "sd_seeds" in lead:
+            cells = [Entry(number(sd), sd) for sd in lead["sd_seeds"]]
+            (extra or main).add_column(f"SD of {metric_title(answer.metric)} over seeds", cells)
+        yield main, extra
+
+
+def is_best(board: pd.DataFrame) -> pd.Series:
+    """The best method of one metric's leaderboard, and any with the very same score."""
+    return board["value"].isin(board["value"][board["standing"] == "best"])
 
 
 def board_title(tables: Tables, answer: Any) -> str:
@@ -84,38 +92,39 @@ def _main(
     if answer.best == "ae":
         gaps.pop("ae", None)
     against = [name for name in ("best", "ae") if name in gaps]
-    seconds = tables.where("runtime_by_dataset", dataset=answer.dataset).set_index("method")
     drawn = lead[["low", "value", "high", "chance"]]
     floor = min(0, drawn.min().min())
     span = (1 if answer.metric in METRICS else drawn.max().max()) - floor
     compared = answer.verdict in ("clear winner", "no clear winner")
-    seeded = lead["sd_seeds"].notna().any() if "sd_seeds" in lead else False
     rows = []
     for row in lead.itertuples():
         ends = [*pd.Series([row.low, row.value, row.high]).fillna(row.value), row.chance]
         bar = tuple((end - floor) / (span or 1) for end in ends) if pd.notna(row.value) else ()
-        time = seconds["seconds"].get(row.method, float("nan"))
         name = method_cell(tables, row.method, " †" if bar and not row.complete else "")
         rows.append(
             [
                 name,
                 _standing(row, compared, bar) if len(lead) > 1 else Entry("", bar=bar),
                 estimate_cell(row.value, row.low, row.high),
-                *([Entry(number(row.sd_seeds), row.sd_seeds)] if seeded else []),
                 *(_gap(gaps[reference], row.method) for reference in against),
                 *(_score(metric, board, row.method) for metric, board in others.items()),
-                Entry(significant(time), time),
             ]
         )
         rows[-1][1].colour = name.colour
-    spreads = [*(["SD over seeds"] if seeded else []), *(f"vs {name}" for name in against)]
-    header = ["Method", "Standing", metric_title(answer.metric), *spreads]
-    header += [*map(metric_title, others), "Seconds"]
-    footer = ["chance", "", number(answer.chance), *[""] * len(spreads), *_chances(others), ""]
+    header = ["Method", "Standing", metric_title(answer.metric)]
+    header += [*(f"vs {name}" for name in against), *map(metric_title, others)]
+    footer = ["chance", "", number(answer.chance), *[""] * len(against), *_chances(others)]
     title = board_title(tables, answer)
     if tables.setting:
         title += f", at {training(tables, answer.reached)}"
     return Listing(header, rows, range(2, len(header)), title, _note(tables, answer, lead), footer)
+
+
+def _add_seconds(table: Listing, tables: Tables, dataset: str, methods: list[str]) -> None:
+    times = tables.where("runtime_by_dataset", dataset=dataset).set_index("method")["seconds"]
+    table.add_column("Seconds", [Entry(significant(time), time) for time in times.reindex(methods)])
+    if tables.setting and len(tables.where("transductive", dataset=dataset)):
+        table.note += " Seconds were measured on fitted rows."
 
 
 def _chances(boards: dict[str, pd.DataFrame]) -> list[str]:
@@ -159,10 +168,14 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
             "replication": f"Averaged over the normal classes, if any, then over {units}.",
         }[answer.unit]
     ]
+    if is_one_series(tables, answer.dataset):
+        sentences = [f"Measured on one series of {units}."]
     if tables.seeds > 1:
         sentences.append(f"Each score is a mean{over_seeds(tables, ' over ')}.")
     if pd.notna(answer.low):
         sentences.append(f"Intervals take {answer.unit}s as the independent unit.")
+    if tables.setting:
+        sentences.append("Chance alarms fall on random rows, about as many as are faulty.")
     if about["partial"]:
         sentences.append(f"Partial copy: {about['partial']}.")
     if not lead["complete"][lead["value"].notna()].all():
@@ -181,7 +194,7 @@ def _further(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]
     ]
     title, note = "Other metrics", ""
     if "event_recall" in boards:
-        title = "Events and false alarms"
+        title = "Events, false alarms and other metrics"
         note = (
             "An asset's k highest rows are its alarms, k being its number of anomalous rows. A "
             "false alarm is a run of them that touches no event. Delay counts found events only. "
@@ -196,9 +209,10 @@ def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | No
     if values.empty:
         return None
     metrics = ["trendability", "prognosability"]
-    values = values.set_index(["method", "metric"])
+    every = pd.MultiIndex.from_product([methods, metrics])
+    values = values.set_index(["method", "metric"]).reindex(every).fillna({"reason": "no result"})
     rows = []
-    for method in filter(values.index.__contains__, methods):
+    for method in methods:
         found = [values.loc[method, metric] for metric in metrics]
         cells = [
             Entry(number(f["value"]), f["value"], f["reason"] or f"chance {number(f['chance'], 2)}")

@@ -36,9 +36,14 @@ def training(tables: Tables, reached: float = float("nan")) -> str:
     if tables.setting == NATURAL:
         return "natural contamination" + (f" ({percent(reached)})" if reached >= 0 else "")
     asked = float(tables.setting)
-    name = f"{percent(asked)} contamination" if asked else "no contamination"
+    name = f"{percent(asked)} contamination"
     same = not reached >= 0 or percent(reached) == percent(asked)
     return name if same else f"{name} ({percent(reached)} reached)"
+
+
+def is_one_series(tables: Tables, dataset: str) -> bool:
+    """Forward in time, a dataset without assets has one score, and so no interval."""
+    return bool(tables.setting) and not tables.where("datasets", dataset=dataset)["assets"].any()
 
 
 def over_seeds(tables: Tables, before: str = " and ") -> str:

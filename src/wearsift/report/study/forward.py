@@ -10,7 +10,15 @@ from wearsift.report.study.answer import Finding
 from wearsift.report.study.boards import leaderboards
 from wearsift.report.study.caveats import training
 from wearsift.report.study.tables import NATURAL, Tables
-from wearsift.report.words import ALPHA, count, listing, metric_title, percent, sentence
+from wearsift.report.words import (
+    ALPHA,
+    count,
+    in_sentence,
+    listing,
+    percent,
+    scores_and_alarms,
+    sentence,
+)
 
 
 def datasets(tables: Tables) -> Iterator[dict[str, Any]]:
@@ -41,9 +49,9 @@ def beats_ae(tables: Tables, dataset: str, metric: str) -> pd.Series:
 
 def _against_ae(tables: Tables, answer: Any) -> Finding | None:
     verdicts = {
-        metric_title(metric): signs
-        for metric in dict.fromkeys([answer.metric, "event_f1"])
-        if len(signs := beats_ae(tables, answer.dataset, metric))
+        in_sentence(metric): signs
+        for metric in scores_and_alarms(answer.metric)
+        if (signs := beats_ae(tables, answer.dataset, metric)).count()
     }
     if not verdicts:
         return None
@@ -55,11 +63,11 @@ def _against_ae(tables: Tables, answer: Any) -> Finding | None:
         parts += [f"{_are(below, 'is', 'are')} clearly worse"] if len(below) else []
         parts += [f"there is too little data to judge {listing(untested)}"] if len(untested) else []
         if len(level) and len(level) < len(signs):
-            parts.append(f"{level[0] if len(level) == 1 else 'the rest'} cannot be told from it")
-        if len(untested) == len(signs):
-            parts = ["there is too little data to test any method against ae"]
-        sentences.append(sentence(f"by {title.replace('Event', 'event')}, {'; '.join(parts)}"))
-    return Finding(f"At {training(tables, answer.reached)}", "", " ".join(sentences))
+            parts.append(
+                f"{level[0] if len(level) == 1 else 'the rest'} cannot be told apart from it"
+            )
+        sentences.append(sentence(f"by {title}, {'; '.join(parts)}"))
+    return Finding(f"At {training(tables, answer.reached)}", "", "\n".join(sentences))
 
 
 def _are(names: pd.Index, one: str, several: str) -> str:
@@ -70,7 +78,7 @@ def _shortfall(tables: Tables, answer: Any) -> str:
     if tables.setting == NATURAL:
         return ""
     runs = tables.where("forward", dataset=answer.dataset, setting=tables.setting)
-    missed = runs[runs["note"].str.contains("reach")].groupby("asset")["contamination"].mean()
+    missed = runs[runs["note"].str.contains("not reached")].groupby("asset")["contamination"].mean()
     if missed.empty:
         return ""
     shares = " to ".join(dict.fromkeys(map(percent, (missed.min(), missed.max()))))

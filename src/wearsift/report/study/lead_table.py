@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from wearsift.report.study.boards import board_of, board_title
+from wearsift.report.study.boards import board_of, board_title, is_best
 from wearsift.report.study.caveats import caveats, training
 from wearsift.report.study.tables import NATURAL, Tables
 from wearsift.report.study.typeset import PaperTable, mean_cells
@@ -36,7 +36,7 @@ def lead_table(tables: Tables) -> PaperTable:
         if len(metrics) > 1:
             title += f", {metric_title(answer.metric)}"
         cells = [*mean_cells(board, 1, 3, "sd_seeds"), number(board["chance"].median())]
-        table.add_column(title, cells, board["standing"] == "best")
+        table.add_column(title, cells, is_best(board))
     if len(tables["ranks"]):
         ranks = tables["ranks"].set_index("method")["mean_rank"].reindex(methods)
         cells = [*(number(rank, 2) for rank in ranks), MISSING]

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from wearsift.report.study.caveats import caveats, over_seeds, training
+from wearsift.report.study.boards import is_best
+from wearsift.report.study.caveats import caveats, is_one_series, over_seeds, training
 from wearsift.report.study.lead_table import lead_tables, setting_stem
 from wearsift.report.study.tables import NATURAL, Tables
 from wearsift.report.study.typeset import PaperTable, mean_cells, plus_minus
@@ -22,6 +23,7 @@ from wearsift.report.words import (
     natural_order,
     number,
     percent,
+    scores_and_alarms,
     significant,
 )
 
@@ -65,7 +67,7 @@ def forward_tables(tables: Tables) -> Iterator[PaperTable]:
         settings = {view: training(view, reached[view.setting]) for view in views}
         subject = f"{label}, forward in time, at {listing(settings.values(), inf)}"
         table = _by_method(views[0], name, subject, [dataset])
-        for metric in (answers["metric"].iloc[0], "event_f1"):
+        for metric in scores_and_alarms(answers["metric"].iloc[0]):
             for view in views:
                 share = NATURAL if view.setting == NATURAL else percent(float(view.setting))
                 _add_metric(table, f"{metric_title(metric)}, {share}", view, dataset, metric)
@@ -102,11 +104,12 @@ def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: list[str
 def _by_method(tables: Tables, name: str, subject: str, datasets: list[str]) -> PaperTable:
     """A row per method and one for chance, to which columns are then added."""
     about = tables.where("datasets", dataset=datasets[0]).iloc[0]
-    pooled = about["models"] != "per asset" and not tables.setting
-    models = "one pooled model" if pooled else "one model per asset"
+    models = "one model per asset" if about["models"] == "per asset" else "one pooled model"
     across = f"assets ({models})" if about["assets"] else "folds"
     caption = f"{subject}: mean ± standard deviation across {across}"
-    caption += f"{over_seeds(tables, ', of the means over ')}.{caveats(tables, *datasets)}"
+    if is_one_series(tables, datasets[0]):
+        caption = f"{subject}: one series"
+    caption += f"{over_seeds(tables, ', after averaging over ')}.{caveats(tables, *datasets)}"
     if tables.informed:
         caption += f" Shown some fault labels: {', '.join(tables.informed)}."
     return PaperTable(name, caption, ["Method"], [[name] for name in [*tables.methods, "chance"]])
@@ -117,7 +120,7 @@ def _add_metric(table: PaperTable, title: str, tables: Tables, dataset: str, met
     board = board.set_index("method").reindex(tables.methods)
     chance = metric_value(metric, board["chance"].median())
     cells = [*mean_cells(board, 1, DIGITS.get(metric, 3)), chance]
-    table.add_column(title, cells, board["standing"] == "best")
+    table.add_column(title, cells, is_best(board))
 
 
 def _add_seeds(table: PaperTable, tables: Tables, dataset: str) -> None:

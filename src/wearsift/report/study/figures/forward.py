@@ -8,11 +8,19 @@ from matplotlib.axes import Axes
 
 from wearsift.report.canvas import panels
 from wearsift.report.colours import INK
+from wearsift.report.study.boards import is_best
 from wearsift.report.study.caveats import caveats, over_seeds
 from wearsift.report.study.figures.plot import Plot, leading, left_out
 from wearsift.report.study.forward import beats_ae
 from wearsift.report.study.tables import NATURAL, Tables
-from wearsift.report.words import file_stem, metric_title, number, percent, shorten
+from wearsift.report.words import (
+    file_stem,
+    metric_title,
+    number,
+    percent,
+    scores_and_alarms,
+    shorten,
+)
 
 _MARKS = {1: " ▲", -1: " ▼"}
 
@@ -27,7 +35,7 @@ def by_contamination(tables: Tables) -> Iterator[Plot]:
         views = {view.setting: view for view in tables.forward}
         means = board.groupby("method")["value"].mean()[leading(tables, board)]
         methods = means.sort_values(ascending=False, kind="stable").index.tolist()
-        metrics = list(dict.fromkeys([answers["metric"].iloc[0], "event_f1"]))
+        metrics = scores_and_alarms(answers["metric"].iloc[0])
         columns = 2 if len(reached) <= 4 else 1
         title = f"{tables.label(dataset)}, forward in time"
         figure, axes = panels(len(metrics), columns, 0.75 + 0.19 * len(methods), title=title)
@@ -35,13 +43,10 @@ def by_contamination(tables: Tables) -> Iterator[Plot]:
             _heat_map(ax, [views[setting] for setting in reached.index], dataset, metric, methods)
             ax.set_xticks(np.arange(len(reached)) + 0.5, [_tick(*s) for s in reached.items()])
             ax.set_xlabel("Contamination")
-        unit = board["unit"].iloc[0]
-        caption = (
-            f"{tables.label(dataset)}: darker is better, and the best of each column is bold. "
-            f"Each figure is a mean over {'assets' if unit == 'asset' else 'folds'}"
-            f"{over_seeds(tables)}."
-        )
-        if "ae" in methods and len(methods) > 1:
+        caption = f"{tables.label(dataset)}: darker is better, and the best of each column is bold."
+        if board["unit"].iloc[0] == "asset":
+            caption += f" Each score is a mean over assets{over_seeds(tables)}."
+        if "ae" in methods and len(methods) > 1 and board["low"].notna().any():
             caption += " ▲ clearly better than ae, the plain autoencoder; ▼ clearly worse."
         caption += left_out(tables) + caveats(tables.forward[0], dataset)
         yield Plot(file_stem("forward", dataset), "forward", caption, figure, dataset)
@@ -60,7 +65,7 @@ def _heat_map(ax: Axes, views: list[Tables], dataset: str, metric: str, methods:
     ax.pcolormesh(shades, cmap="Blues", vmin=0, vmax=1.9, edgecolors="white", linewidth=0.8)
     for column, (view, board) in enumerate(zip(views, boards, strict=True)):
         signs = beats_ae(view, dataset, metric)
-        for place, row in enumerate(board.itertuples()):
+        for place, row in enumerate(board.assign(best=is_best(board)).itertuples()):
             ax.text(
                 column + 0.5,
                 place + 0.53,
@@ -69,7 +74,7 @@ def _heat_map(ax: Axes, views: list[Tables], dataset: str, metric: str, methods:
                 va="center",
                 color=INK,
                 fontsize=7.5 if len(views) <= 4 else 6.5,
-                weight="bold" if row.standing == "best" else "normal",
+                weight="bold" if row.best else "normal",
                 in_layout=False,
             )
     ax.set_yticks(np.arange(len(methods)) + 0.5, [shorten(name, 20) for name in methods])

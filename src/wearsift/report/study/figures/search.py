@@ -10,7 +10,7 @@ from wearsift.report.study.caveats import caveats, over_seeds
 from wearsift.report.study.figures.plot import MOST_METHODS, Plot, leading, left_out
 from wearsift.report.study.paper import ablations
 from wearsift.report.study.tables import Tables
-from wearsift.report.words import metric_title, number, shorten
+from wearsift.report.words import ALARM_METRICS, metric_title, number, shorten
 
 
 def heat_maps(tables: Tables) -> Iterator[Plot]:
@@ -66,8 +66,9 @@ def histories(tables: Tables) -> Iterator[Plot]:
         if methods:
             ends = np.array([(means.index[-1], means[method].iloc[-1]) for method in methods])
             name_at_right(ax, methods, ends, list(map(tables.line_style, methods)), lines)
+    by_alarms = history["objective"].isin(ALARM_METRICS).all()
     caption = (
         f"The best value found so far, as a mean over folds{over_seeds(tables)}. These are the "
         f"rows that the search saw, so they flatter it.{left_out(tables)}"
-    ) + caveats(tables, *datasets)
+    ) + caveats(tables, *datasets, rows="later rows" if by_alarms else "")
     yield Plot("tuning-history", "tuning", caption, figure)
