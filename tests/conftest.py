@@ -19,5 +19,5 @@ def demo_results(tmp_path_factory):
     with FileLock(folder / "lock"):
         if not (folder / "out" / "report.html").exists():
             config = {"results": "out", "trials": 2, "keep": [1, 0.1], "controls": ["clean"]}
-            Study(folder, config).run("all")
+            Study(folder, config | {"forward": [0, 0.2]}).run("all")
     return folder / "out"

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from scipy import signal, stats
 
-from wearsift.datasets import adbench, cbm, cmapss, femto, scania, simulated, smd
+from wearsift.datasets import adbench, cbm, cmapss, femto, scania, simulated, skab, smd, tep
+from wearsift.datasets.base import Dataset
 from wearsift.datasets.femto_features import FEATURES, burst_features
 from wearsift.errors import InputError
 
@@ -47,6 +48,51 @@ def test_a_malformed_scania_file_is_named_with_its_address(tmp_path, row):
     write_scania(tmp_path, row)
     with pytest.raises(InputError, match=r"aps_failure_test_set\.csv.*https://archive"):
         scania.load(tmp_path)
+
+
+def test_skab_cuts_each_run_after_400_rows(tmp_path):
+    header = ";".join(["datetime", *skab.SENSORS, "anomaly", "changepoint"])
+    rows = [
+        f"2020-03-09 10:{n // 60:02}:{n % 60:02}{';1.5' * 8};{n // 402}.0;0.0" for n in range(403)
+    ]
+    path = write(tmp_path / "data/other/10.csv", "\r\n".join([header, *rows]))
+    data = skab.load(tmp_path)
+    assert (data.X.shape, set(data.assets)) == ((403, 8), {"other-10"})
+    assert (list(np.flatnonzero(data.test)), data.labels.sum()) == ([400, 401, 402], 1)
+    assert data.time[-1] - data.time[0] == np.timedelta64(402, "s")
+    assert data.partial.startswith("1 of 34 runs")
+    write(path, "\n".join([header, rows[0].replace("1.5", "high")]))
+    with pytest.raises(InputError, match=r"10\.csv.*github"):
+        skab.load(tmp_path)
+
+
+def test_tep_gives_each_test_run_the_transposed_healthy_history(tmp_path):
+    history, faulty, later = RNG.random((500, 52)), RNG.random((9, 52)), RNG.random((170, 52))
+    files = {"d00": history.T, "d04": faulty, "d00_te": later, "d04_te": later}
+    for name, numbers in files.items():
+        write(tmp_path / f"{name}.dat", lines(numbers, "  "))
+    data = tep.load(tmp_path)
+    own = data.assets == "d04"
+    np.testing.assert_array_equal(data.X[own], np.vstack([history, later]))
+    np.testing.assert_array_equal(data.fault_runs["d04"], faulty)
+    assert list(data.test[own]) == [False] * 500 + [True] * 170
+    assert list(data.labels[own]) == [0] * 660 + [1] * 10
+    assert (data.labels[~own].sum(), list(data.fault_runs)) == (0, ["d04"])
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"X": [["a"]]}, "rows of numbers"),
+        ({"labels": [0, 1]}, "labels needs one value for each of 3 rows"),
+        ({"labels": [1, -1, 1]}, "labels must be 0 or 1"),
+        ({"columns": ["a"]}, "2 columns, and 1 names"),
+        ({"columns": ["load", "b"], "conditions": ["Load"]}, "did you mean 'load'"),
+    ],
+)
+def test_a_users_dataset_is_checked(given, message):
+    with pytest.raises(InputError, match=message):
+        Dataset(**{"X": np.zeros((3, 2))} | given)
 
 
 def write_machine(folder, name, readings, labels):

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from wearsift.datasets import adbench, cbm, cmapss, download, femto, scania, smd
+from wearsift.datasets import adbench, cbm, cmapss, download, femto, scania, skab, smd, tep
 from wearsift.errors import InputError
 
 HELLO_BLOB = "ce013625030ba8dba906f756967f9e9ca394464a"  # git's id of "hello\n"
@@ -147,6 +147,21 @@ def test_smd_fetches_readings_and_labels(server, monkeypatch, tmp_path):
     monkeypatch.setattr(smd, "ADDRESS", server.address)
     monkeypatch.setattr(smd, "MACHINES", {"machine-1-1": [HELLO_BLOB] * 2})
     smd.download(tmp_path)
+    assert listing(tmp_path) == names
+
+
+@pytest.mark.parametrize(
+    ("module", "runs", "names"),
+    [
+        (skab, {"other/1": HELLO_BLOB}, ["data/other/1.csv"]),
+        (tep, {"d01": [HELLO_BLOB] * 2}, ["d01.dat", "d01_te.dat"]),
+    ],
+)
+def test_skab_and_tep_fetch_each_run(module, runs, names, server, monkeypatch, tmp_path):
+    server.files.update(dict.fromkeys(names, b"hello\n"))
+    monkeypatch.setattr(module, "ADDRESS", server.address)
+    monkeypatch.setattr(module, "RUNS", runs)
+    module.download(tmp_path)
     assert listing(tmp_path) == names
 
 

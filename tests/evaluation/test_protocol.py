@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from optuna.distributions import FloatDistribution
 
 from wearsift.evaluation import splits
 from wearsift.evaluation.protocol import Protocol
-from wearsift.evaluation.tuning import search
+from wearsift.evaluation.tuning import Space, search
 
 EVENTS = np.tile(np.repeat([0, 1], [85, 15]), 6).astype(np.int8)
 
@@ -129,12 +130,29 @@ def test_search_climbs_leaves_fixed_parameters_alone_and_survives_failures():
         x = params.get("x", 0)
         return None if x > 0.9 else -abs(x - 0.3)
 
-    history = search(space, objective, fixed={"y": 2}, trials=40, seed=0)
+    history = search(Space(space, {"y": 2}), objective, trials=40, seed=0)
     assert len(history) == 40
     assert history[0]["params"] == {}
     assert all("y" not in trial["params"] for trial in history)
     assert max(t["value"] for t in history if t["value"] is not None) > -0.01
-    assert search(space, objective, fixed={"x": 0, "y": 2}, trials=5, seed=0) == []
+    assert search(Space(space, {"x": 0, "y": 2}), objective, trials=5, seed=0) == []
+
+
+def test_a_users_ranges_replace_and_extend_the_methods_own():
+    def own(trial):
+        return {"n": trial.suggest_int("n", 2, 6), "x": trial.suggest_float("x", 0, 1)}
+
+    ranges = {"n": [20, 10], "rate": [1, 1000], "scaler": ["a", "b"], "on": [True, False]}
+    ranges |= {"layers": [[4], [8, 8], None], "x": [5, 6]}
+    defaults = {"n": 3, "rate": 2.0, "scaler": "c", "on": False, "layers": None}
+    space = Space(own, {"x": 0.5}, ranges, defaults)
+    first, *later = (t["params"] for t in search(space, lambda _: 0, trials=30, seed=0))
+    assert first == {"n": 10, "scaler": "a"}
+    assert all(set(params) == set(defaults) for params in later)
+    assert all(type(params["n"]) is int and 10 <= params["n"] <= 20 for params in later)
+    assert {str(params["layers"]) for params in later} == {"[4]", "[8, 8]", "None"}
+    assert {params["on"] for params in later} == {True, False}
+    assert space.distributions["rate"] == FloatDistribution(1, 1000, log=True)
 
 
 def test_search_leaves_a_region_that_diverges():
@@ -145,5 +163,5 @@ def test_search_leaves_a_region_that_diverges():
         rate = params.get("rate", 0)
         return None if rate > 0.5 else -abs(rate - 0.3)
 
-    later = search(space, objective, fixed={}, trials=40, seed=0)[11:]
+    later = search(Space(space), objective, trials=40, seed=0)[11:]
     assert sum(trial["value"] is None for trial in later) <= 6

@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from wearsift.errors import Undefined
 from wearsift.evaluation import metrics
+from wearsift.evaluation.catalogue import DETECTION_METRICS
 from wearsift.evaluation.chance import detection_chance, random_auprc
 from wearsift.evaluation.comparisons import (
     above_zero,
@@ -16,7 +17,7 @@ from wearsift.evaluation.comparisons import (
     holm,
     mean_ranks,
 )
-from wearsift.evaluation.intervals import DETECTION_METRICS, RowResampler, Sample
+from wearsift.evaluation.intervals import RowResampler, Sample
 from wearsift.evaluation.robustness import quarter_lost_at, robustness, slope
 
 
@@ -65,6 +66,37 @@ def test_asset_intervals_cover_the_truth_and_equal_methods_are_seldom_told_apart
     truth = shape[0] / sum(shape)
     assert 0.90 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
     assert np.mean((Sample(a) - Sample(b)).estimate().p_value() < 0.05) <= 0.07
+
+
+def seeded(by_seed):
+    return Sample(by_seed.mean(axis=-2), by_seed=by_seed)
+
+
+def test_the_error_with_seeds_is_that_of_a_two_way_analysis_of_variance():
+    # Mean squares: 15/2 between the assets, 20 between the seeds, and 1/2 left over.
+    assets, noise = np.arange(5.0), np.array([0.5, -0.5, 0, 0.5, -0.5])
+    scores = np.array([assets * 1.5**0.5 + sign * (2**0.5 + noise) for sign in (1, -1)])
+    assert seeded(scores).estimate().error == pytest.approx(np.sqrt((7.5 + 20 - 0.5) / 10))
+    alike, one = seeded(np.array([assets, assets])).estimate(), Sample(assets).estimate()
+    assert alike.interval() == pytest.approx(one.interval())
+
+
+@pytest.mark.parametrize("of_seed", [0, 0.03, 0.1])
+def test_intervals_with_seeds_cover_the_truth(of_seed):
+    rng, studies = np.random.default_rng(0), (2, 4_000)
+    scores = rng.normal(0, 0.1, (*studies, 1, 12)) + rng.normal(0, 0.05, (*studies, 3, 12))
+    a, b = map(seeded, scores + rng.normal(0, of_seed, (*studies, 3, 1)))
+    assert 0.90 <= np.mean(a.estimate().p_value() > 0.05) <= 0.98
+    assert np.mean((a - b).estimate().p_value() < 0.05) <= 0.08
+    if of_seed == 0.1:
+        assert np.mean(Sample(a.values).estimate().p_value() > 0.05) < 0.8
+
+
+def test_any_function_is_resampled_like_a_built_in_metric(resampler):
+    rng = np.random.default_rng(0)
+    rows, labels, scores = np.arange(200), (rng.random(200) < 0.2).astype(np.int8), rng.random(200)
+    own = resampler.of_function(metrics.auprc, rows, labels, scores)
+    np.testing.assert_allclose(own[:100], resampler.metrics(rows, labels, scores)["auprc"][:100])
 
 
 def test_row_intervals_cover_the_truth_and_equal_methods_are_seldom_told_apart(resampler):

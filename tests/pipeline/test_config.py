@@ -29,6 +29,15 @@ DEMO = yaml.safe_load((ROOT / "config.yaml").read_text())
         ({"variants": {"ae": {"method": "srr"}}}, "built-in method"),
         ({"datasets": ["mnist"], "classes": [10]}, "classes: mnist"),
         ({"grid": {"ae": {"scaler": ["../x"]}}}, "cannot name a folder"),
+        ({"forward": ["10%"]}, "forward.0: '10%' must be natural, or a share"),
+        ({"forward": [0.1, "0.10"]}, "'0.1' is listed twice"),
+        ({"seeds": [1, 1]}, "seeds: 1 is listed twice"),
+        ({"metrics": ["auprc"]}, "must be an import path"),
+        ({"objective": "vus-pr"}, "did you mean 'vus_pr'"),
+        ({"search": {"sr": {"hidden": [2, 9]}}}, "did you mean 'srr'"),
+        ({"datasets": ["nowhere.valves"]}, "cannot import 'nowhere.valves'"),
+        ({"datasets": ["math.pi"]}, "must be a wearsift.datasets.base.Source"),
+        ({"transductive": False}, "no experiment is left for sim-wear"),
     ],
 )
 def test_a_wrong_config_is_refused_by_name(changes, message):
@@ -83,6 +92,8 @@ def test_data_that_cannot_be_had_is_refused_before_any_job(dataset, changes, mes
         ({"datasets": ["digits"], "replications": 3, "trials": 5, "keep": []}, "trials"),
         ({"datasets": ["cbm"], "keep": [0.5], "smoothing_window": 9}, "keep smoothing_window"),
         ({"datasets": ["scania"], "controls": ["blocks"]}, "controls"),
+        ({"datasets": ["cbm"], "forward": [0], "objective": "spearman"}, "forward objective"),
+        ({"search": {"ae": {"hidden": [2, 9]}}, "params": {"ae": {"hidden": 4}}}, "search"),
         ({"methods": ["pca"], "params": {"ae": {}}, "grid": {"pca": {"explained": 0.5}}}, "params"),
     ],
 )

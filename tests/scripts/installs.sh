@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs wearsift as users do, outside the checkout, and runs the demo in an awkward folder.
+# Installs wearsift as users do, outside the checkout, and runs two studies in an awkward folder.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
@@ -23,10 +23,20 @@ for kind in "$@"; do
   fi
   folder="$scratch/étude de $kind"
   mkdir "$folder"
-  (cd "$folder" && "$prefix/bin/wearsift" run all --cores 8 >log 2>&1) || {
-    tail -n 40 "$folder/log"
-    exit 1
+  study() {
+    (cd "$folder" && "$prefix/bin/wearsift" run all --cores 8 "$@" >log 2>&1) || {
+      tail -n 40 "$folder/log"
+      exit 1
+    }
   }
+  study
+  test -s "$folder/results/demo/tables/forward.csv"
   test -s "$folder/results/demo/report.html"
-  echo "$kind: installed, and the demo finished"
+  # Each example on this page starts with its file's name.
+  awk -v folder="$folder" '/^```/ {file = ""; fence = NR; next}
+    NR == fence + 1 && /^# [a-z]+\.(py|yaml)$/ {file = folder "/" $2}
+    file {print > file}' "$checkout/docs/extending.md"
+  study --configfile mine.yaml
+  grep -q '^rig.valves,trimming.Trimming,.*,judging.top_ten,' "$folder/results/mine/tables/forward.csv"
+  echo "$kind: installed; the demo and a study of outside code finished"
 done

@@ -8,6 +8,7 @@ import numpy as np
 
 from wearsift.evaluation.events import runs
 from wearsift.evaluation.protocol import generator
+from wearsift.evaluation.splits import usual_step
 from wearsift.preprocessing.fleet import LATE
 
 
@@ -92,8 +93,7 @@ def contaminated(
 
 def _spliced(own: Series, rows: np.ndarray, pieces: list[tuple[int, np.ndarray]]) -> Series:
     """Each join is a gap in time, which no window crosses. Earlier rows move back to make room."""
-    steps = np.diff(own.times)
-    interval = np.median(steps[steps > 0]) if (steps > 0).any() else 1.0
+    interval = usual_step(np.diff(own.times))
     # A last, empty row stands for the first scored one, which stays where it is.
     origins, end = np.append(rows, len(own.times)), own.times[-1] + interval
     times = np.append(own.times[rows], end)

@@ -17,10 +17,13 @@ from wearsift.detectors.base import Detector
 from wearsift.errors import Declined
 from wearsift.evaluation.catalogue import ALARM_METRICS
 from wearsift.evaluation.protocol import Protocol, generator
-from wearsift.evaluation.splits import Partition, holdout
+from wearsift.evaluation.splits import Partition, holdout, usual_step
 from wearsift.names import detector
 from wearsift.pipeline.records import ModelRecord
+from wearsift.preprocessing.fleet import LATE
 from wearsift.storage.archive import load
+
+NO_WINDOW = "a window needs rows in time order: give the table a time or an asset"
 
 
 def clock() -> float:
@@ -127,11 +130,13 @@ class Problem:
         """The only labels that reach a method are those of `split.shown`."""
         if not len(split.train):
             raise Declined("there are no rows to train on")
-        X, assets = self._rows(method, split.train)
+        if method.window > 1 and not self.series:
+            raise Declined(NO_WINDOW)
+        X, order = self._rows(method, split.train)
         y = np.isin(split.train, split.shown).astype(np.int8) if method.informed else None
         validation = self._rows(method, split.validation)[0] if len(split.validation) else None
         seed_worker(self.seed)
-        return method.fit(X, y, assets=assets, validation=validation)
+        return method.fit(X, y, **order, validation=validation)
 
     def columns(self) -> dict[str, np.ndarray]:
         """Those of `score`, with no rows."""
@@ -142,13 +147,25 @@ class Problem:
         if self.job.get("protocol", "transductive") == "transductive":
             return {"score": self._pick(model.train_scores_, split.train, split.test)}
         rows = split.test if split.asset is None else self.series[split.asset]
-        X, assets = self._rows(model, rows)
-        return {"score": self._pick(model.anomaly_score(X, assets=assets), rows, split.test)}
+        X, order = self._rows(model, rows)
+        return {"score": self._pick(model.anomaly_score(X, **order), rows, split.test)}
 
-    def _rows(self, method: Detector, rows: np.ndarray) -> tuple[Any, np.ndarray | None]:
+    def _rows(self, method: Detector, rows: np.ndarray) -> tuple[Any, dict[str, np.ndarray]]:
         X = self.data.X.take(rows, axis=0)
-        assets = None if self.data.assets is None else self.data.assets[rows]
-        return pd.DataFrame(X, columns=self.data.columns) if method.conditions else X, assets
+        order = {} if self.data.assets is None else {"assets": self.data.assets[rows]}
+        if method.window > 1:
+            order["breaks"] = self._predecessors[rows] != np.append(-2, rows[:-1])
+        return pd.DataFrame(X, columns=self.data.columns) if method.conditions else X, order
+
+    @cached_property
+    def _predecessors(self) -> np.ndarray:
+        """For each row, the one just before it; -1 at an asset's start, and after a gap."""
+        before = np.full(len(self.data.X), -1)
+        pairs = np.concatenate([np.c_[rows[:-1], rows[1:]] for rows in self.series.values()])
+        steps = np.diff(self.times[pairs])[:, 0]
+        earlier, later = pairs[steps <= LATE * usual_step(steps)].T
+        before[later] = earlier
+        return before
 
     def _pick(self, scores: np.ndarray, scored: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         by_row = np.empty(len(self.data.X))

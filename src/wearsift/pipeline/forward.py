@@ -12,7 +12,7 @@ from wearsift.evaluation.forward import FaultSupply, Series, contaminated, middl
 from wearsift.evaluation.protocol import generator
 from wearsift.evaluation.splits import Partition, shown_count
 from wearsift.monitoring.monitor import Monitor
-from wearsift.pipeline.fitting import Problem, seed_worker
+from wearsift.pipeline.fitting import NO_WINDOW, Problem, seed_worker
 from wearsift.pipeline.records import ModelRecord
 from wearsift.preprocessing.columns import positions
 
@@ -48,6 +48,8 @@ class ForwardProblem(Problem):
         """An informed method is shown the earliest of each history's faults; no other sees any."""
         if not self._has_order and self.data.test is None:
             raise Declined("the dataset has no assets, times or cut of its own: no row is later")
+        if method.window > 1 and not self._has_order:
+            raise Declined(NO_WINDOW)
         histories = {name: self._history(name) for name in self._assets_of(split.train)}
         if not histories:
             raise Declined("there are no rows to train on")
