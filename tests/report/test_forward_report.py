@@ -82,7 +82,8 @@ def test_the_page_the_figure_and_the_papers_tables_agree_with_the_runs(alone, vi
     assert alone.table("paper/forward-v")[f"{GAP}, natural"][1].startswith(f"{mean} ± ")
     every = alone.table("paper/forward-v-natural")
     assert every[f"SD of {GAP} over seeds"][1] == spread
-    assert {GAP, "AUPRC", "Event F1", "False alarms per 1,000 rows"} <= set(every.columns)
+    assert {GAP, "AUPRC", "VUS-PR"} <= set(every.columns)
+    assert "False alarms per 1,000 rows" in alone.table("paper/forward-v-natural-alarms")
 
     page = visit(alone.folder / "report.html")
     assert f"has the highest {GAP}, {mean} " in page.locator("#answer dd").first.inner_text()
@@ -100,7 +101,7 @@ def test_the_page_the_figure_and_the_papers_tables_agree_with_the_runs(alone, vi
 def test_the_papers_tables_and_figures_compile(alone, tmp_path):
     parts = [rf"\input{{{path}}}\clearpage" for path in alone.folder.glob("tables/paper/*.tex")]
     parts += [rf"\includegraphics{{{path}}}" for path in alone.folder.glob("figures/crit*.pdf")]
-    assert len(parts) == 2 + 5 * 3 + 2
+    assert len(parts) == 2 + 5 * 5 + 2
     start = r"\documentclass{article}\usepackage{booktabs,graphicx}\begin{document}"
     (tmp_path / "paper.tex").write_text("\n".join([start, *parts, r"\end{document}"]))
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]

@@ -107,6 +107,7 @@ def test_the_safest_choice_is_the_best_placed_of_those_never_behind(tmp_path):
             made.run("d", method, scores, labels, **record)
     text = finish(made)
     assert "first is the safest choice" in text
+    assert "first trails most on d, " in text
     assert re.search(r"first, \w+ and \w+ are never clearly behind", text)
 
 
@@ -121,6 +122,20 @@ def test_a_grid_gets_heat_maps_and_tables_in_numeric_order(tmp_path):
     mean = runs["value"][runs["method"] == "lcae~p-10~k-0.3"].mean()
     assert sheet["k = 0.3"][10].startswith(f"{100 * mean:.1f} ± ")
     assert "ablation-kdd-lcae-clean-auroc" in figure_names(tmp_path)
+
+
+def test_an_outside_metric_joins_the_tables_in_its_own_unit(tmp_path):
+    grids, gap = {f"knn~k-{k}": {"k": k} for k in (1, 2)}, "tests.made_results.gap"
+    made = MadeResults(tmp_path, dict.fromkeys(grids, 2), metrics=[gap])
+    made.benchmark("d", list("ab"))
+    made.holdout("kdd", 2, grids=grids)
+    made.datasets["kdd"]["objective"] = gap
+    made.aggregate()
+    runs = made.table("transductive").query("metric == @gap and method == 'knn~k-1'")
+    assert made.table("paper/benchmark-d")[gap][0].startswith(f"{runs['value'].mean():.3f} ± ")
+    runs = made.table("holdout").query("metric == @gap and contamination == 0")
+    (sheet,) = tmp_path.glob("tables/paper/ablation-kdd-knn-clean-tests*.csv")
+    assert pd.read_csv(sheet)["k = 1"][0].startswith(f"{runs['value'][:2].mean():.3f} ± ")
 
 
 def test_odd_names_stay_text_on_the_page_and_in_figures(tmp_path, visit):

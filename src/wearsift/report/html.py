@@ -49,9 +49,14 @@ class Listing:
         self.footer += [""] if self.footer else []
 
     @property
+    def headings(self) -> list[list[str]]:
+        """Each in the parts between which a line may break, as an import path must."""
+        return [re.split(r"(?<=[a-z]\.)", name) for name in self.header]
+
+    @property
     def widths(self) -> list[int]:
         """About how many pixels each column needs, in a wide font."""
-        headings = (9 * max(map(len, re.split("[ .]", name))) for name in self.header)
+        headings = (9 * max(map(len, " ".join(parts).split(" "))) for parts in self.headings)
         cells = ([cell.width for cell in row] for row in self.rows[:100])
         return [max(column) + 12 for column in zip(headings, *cells, strict=True)]
 

@@ -94,6 +94,8 @@ def _lead(answer: Any, board: pd.DataFrame) -> str:
             "too few units": f"Try {best}, but there are too few {answer.unit}s to be sure.",
         }[answer.verdict]
     rivals = board.index[board["standing"].isin(["tied", "untested"])]
+    if len(rivals) > 1 and not (board["standing"] == "behind").any():
+        return f"Try {best}, but this much data cannot rule out any other method."
     others = rivals[0] if len(rivals) == 1 else f"{len(rivals)} others"
     verb = "Try" if board["p_chance"][best] >= ALPHA else "Use"
     return f"{verb} {best}, though {others} may be as good."

@@ -1,6 +1,7 @@
 """What a reader must know beside a score: which rows it is on, and whether the data shaped sift."""
 
 from collections.abc import Iterable
+from math import isclose, isnan, nan
 
 from wearsift.report.study.tables import NATURAL, Tables
 from wearsift.report.words import listing, percent
@@ -31,14 +32,21 @@ def rows_scored(tables: Tables, datasets: Iterable[str]) -> str:
     return "new rows" if len(tasks) == 1 else "fitted rows, but new rows in hold-out datasets"
 
 
-def training(tables: Tables, reached: float = float("nan")) -> str:
+def setting_name(setting: str) -> str:
+    return setting if setting == NATURAL else percent(float(setting))
+
+
+def is_as_asked(setting: str, reached: float) -> bool:
+    """Whether the share reached is too near the setting to be worth a word."""
+    return setting != NATURAL and isclose(reached, float(setting), rel_tol=0.05)
+
+
+def training(tables: Tables, reached: float = nan) -> str:
     """A setting of the forward experiment, with the share that it came to if that is news."""
-    if tables.setting == NATURAL:
-        return "natural contamination" + (f" ({percent(reached)})" if reached >= 0 else "")
-    asked = float(tables.setting)
-    name = f"{percent(asked)} contamination"
-    same = not reached >= 0 or percent(reached) == percent(asked)
-    return name if same else f"{name} ({percent(reached)} reached)"
+    asked = setting_name(tables.setting)
+    if isnan(reached) or is_as_asked(tables.setting, reached):
+        return f"{asked} contamination"
+    return f"{asked} contamination ({percent(reached)}{'' if asked == NATURAL else ' reached'})"
 
 
 def is_one_series(tables: Tables, dataset: str) -> bool:

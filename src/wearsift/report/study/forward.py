@@ -66,6 +66,8 @@ def _against_ae(tables: Tables, answer: Any) -> Finding | None:
             parts.append(
                 f"{level[0] if len(level) == 1 else 'the rest'} cannot be told apart from it"
             )
+        if len(level) == len(signs):
+            parts = ["no method is clearly better or worse than ae"]
         sentences.append(sentence(f"by {title}, {'; '.join(parts)}"))
     return Finding(f"At {training(tables, answer.reached)}", "", "\n".join(sentences))
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from wearsift.report.html import Entry, Listing
 from wearsift.report.study.boards import by_method, estimate_cell, method_cell
-from wearsift.report.study.caveats import caveats, rows_scored, training
+from wearsift.report.study.caveats import caveats, rows_scored, setting_name, training
 from wearsift.report.study.lead_table import lead_table
 from wearsift.report.study.tables import Tables
 from wearsift.report.study.terms import METHODS
@@ -205,11 +205,15 @@ def problems(tables: Tables) -> Listing | None:
     if tables["problems"].empty:
         return None
     rows = []
-    for (dataset, status, reason), cases in tables["problems"].groupby(
-        ["dataset", "status", "reason"], sort=False
-    ):
+    found = tables["problems"]
+    kind = found["reason"].str.replace(r"\d+", "", regex=True)  # some differ only in a count
+    for (dataset, status, _), cases in found.groupby(["dataset", "status", kind], sort=False):
+        reason = cases["reason"].iloc[0] + (" (or alike)" if cases["reason"].nunique() > 1 else "")
         metrics = dict.fromkeys(" ".join(cases["metrics"].unique()).split())
         which = listing(map(metric_title, metrics)) if status == "undefined" else ""
+        if (cases["protocol"] == "forward").all():
+            shares = listing(map(setting_name, cases["setting"].unique()))
+            which = "; ".join(filter(None, [which, f"forward in time, at {shares} contamination"]))
         assets = listing(filter(None, cases["asset"].unique()), 50)
         rows.append(
             [

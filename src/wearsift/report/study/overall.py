@@ -1,11 +1,12 @@
 """What holds across the datasets, in plain words."""
 
+from math import nan
 from typing import Any
 
 import pandas as pd
 
 from wearsift.report.study.answer import Finding, deciding
-from wearsift.report.study.boards import board_of
+from wearsift.report.study.boards import board_of, board_title
 from wearsift.report.study.caveats import rows_scored, shaped
 from wearsift.report.study.tables import Tables
 from wearsift.report.words import ALPHA, listing, number, p_value, sentence
@@ -17,6 +18,7 @@ def overall(tables: Tables) -> Finding | None:
     if len(answers) < 2 or len(tables.methods) < 2:
         return None
     safe = _never_behind(answers)
+    price = ""
     verdicts = {answer.verdict for _, answer in answers}
     winner, *rivals = {answer.best for _, answer in answers}
     if verdicts == {"nothing beats chance"}:
@@ -29,10 +31,11 @@ def overall(tables: Tables) -> Finding | None:
             lead = f"{winner} scores highest on every dataset, on too little data to be sure."
     elif safe and len(safe) < len(tables.methods):
         lead = f"No method wins everywhere; {safe[0]} is the safest choice."
+        price = _largest_gap(answers, safe[0])
     else:
         lead = "No method wins everywhere."
     ranked = [view for view in (*tables.forward[:1], tables) if len(view["ranks"])]
-    sentences = [_safety_sentence(tables, safe), *map(_rank_sentence, ranked)]
+    sentences = [_safety_sentence(tables, safe), price, *map(_rank_sentence, ranked)]
     caveat = shaped(tables, tables.datasets).strip()
     return Finding("Overall", lead, " ".join(filter(None, sentences)), caveat=caveat)
 
@@ -62,6 +65,19 @@ def _safety_sentence(tables: Tables, safe: list[str] | None) -> str:
         f"In the answers below, {listing(safe)} are never clearly behind, "
         f"and {fastest} is the fastest of them."
     )
+
+
+def _largest_gap(answers: list[tuple[Tables, Any]], method: str) -> str:
+    """On little data, a method can trail widely and still not be clearly behind."""
+    gaps = []
+    for view, answer in answers:
+        board = board_of(view, answer).query("headline").set_index("method")
+        if (value := board["value"].get(method, nan)) < getattr(answer, "value", nan):
+            gaps.append((answer.value - value, value, answer.value, board_title(view, answer)))
+    if not gaps:
+        return ""
+    _, value, best, title = max(gaps)
+    return f"{method} trails most on {title}, with {number(value)} against {number(best)}."
 
 
 def _rank_sentence(tables: Tables) -> str:

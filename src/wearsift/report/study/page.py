@@ -33,7 +33,7 @@ def write_report(results: Path) -> None:
     sizes = [count(len(tables.methods), "method"), count(len(tables.datasets), "dataset")]
     chosen = [row.best for _, row in answer.deciding(tables)]
     scored = [view for view in tables.experiments if view["leaderboard"]["value"].notna().any()]
-    compared = len(tables.methods) > 1 and len(chosen) > 1
+    compared = [view for view in scored if min(len(tables.methods), len(view["answers"])) > 1]
     render(
         "study.html",
         results / "report.html",
@@ -56,7 +56,7 @@ def write_report(results: Path) -> None:
         figures=figures,
         seeds=config.get("seeds") or [config["seed"]],
         intervals=any(view["leaderboard"]["low"].notna().any() for view in scored),
-        overviews=[(view.setting, listings.overview(view)) for view in scored if compared],
+        overviews=[(view.setting, listings.overview(view)) for view in compared],
         forward=list(forward.datasets(tables)),
         leaderboards=list(boards.leaderboards(tables)),
         sweeps=[sweep for sweep in sweeps if sweep["table"] or sweep["figures"]],

@@ -8,11 +8,12 @@ from pathlib import Path
 import pandas as pd
 
 from wearsift.report.study.boards import is_best
-from wearsift.report.study.caveats import caveats, is_one_series, over_seeds, training
+from wearsift.report.study.caveats import caveats, is_one_series, over_seeds, setting_name, training
 from wearsift.report.study.lead_table import lead_tables, setting_stem
-from wearsift.report.study.tables import NATURAL, Tables
+from wearsift.report.study.tables import Tables
 from wearsift.report.study.typeset import PaperTable, mean_cells, plus_minus
 from wearsift.report.words import (
+    ALARM_METRICS,
     DIGITS,
     METRICS,
     MISSING,
@@ -59,7 +60,7 @@ def benchmark_tables(tables: Tables) -> Iterator[PaperTable]:
 
 
 def forward_tables(tables: Tables) -> Iterator[PaperTable]:
-    """The forward experiment per dataset: all settings side by side, and each with all metrics."""
+    """The forward experiment per dataset: all settings side by side, and each in full."""
     for dataset, answers in tables.by_dataset("forward_answers"):
         name, label = file_stem("forward", dataset), tables.label(dataset)
         views = [view for view in tables.forward if view.setting in set(answers["setting"])]
@@ -69,17 +70,20 @@ def forward_tables(tables: Tables) -> Iterator[PaperTable]:
         table = _by_method(views[0], name, subject, [dataset])
         for metric in scores_and_alarms(answers["metric"].iloc[0]):
             for view in views:
-                share = NATURAL if view.setting == NATURAL else percent(float(view.setting))
+                share = setting_name(view.setting)
                 _add_metric(table, f"{metric_title(metric)}, {share}", view, dataset, metric)
         yield table
         for view, setting in settings.items():
             subject = f"{label}, forward in time, at {setting}"
-            table = _by_method(view, f"{name}-{setting_stem(view)}", subject, [dataset])
-            table.caption += " Lower is better for false alarms and healthy rows in alarm."
+            stem = f"{name}-{setting_stem(view)}"
+            scores = _by_method(view, stem, subject, [dataset])
+            alarms = _by_method(view, f"{stem}-alarms", subject, [dataset])
+            alarms.caption += " Each method sets its own threshold, without labels."
             for metric in view.where("leaderboard", dataset=dataset)["metric"].unique():
+                table = alarms if metric in ALARM_METRICS else scores
                 _add_metric(table, metric_title(metric), view, dataset, metric)
-            _add_seeds(table, view, dataset)
-            yield table
+            _add_seeds(scores, view, dataset)
+            yield from (scores, alarms)
 
 
 def _benchmark(tables: Tables, name: str, datasets: list[str], metrics: list[str]) -> PaperTable:
@@ -184,8 +188,8 @@ def holdout_tables(tables: Tables) -> Iterator[PaperTable]:
         yield table
 
 
-def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFrame]]:
-    """Each grid's results: a file name, a title, its parameters and a row for each cell.
+def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFrame, int]]:
+    """Each grid's results: a file name, a title, its parameters, its cells and their digits.
 
     The parameter with the most settings comes last, and is laid out in columns.
     """
@@ -202,19 +206,23 @@ def ablations(tables: Tables) -> Iterator[tuple[str, str, list[str], pd.DataFram
         keys = ["dataset", "contamination", "metric"]
         for (dataset, level, metric), cells in board.groupby(keys, sort=False, dropna=False):
             ratio = [] if pd.isna(level) else [f"{100 * level:g}pct" if level else "clean"]
-            title = f"{metric_title(metric)} in % of {base} on {tables.label(dataset)}"
+            unit, digits = "", 3
+            if metric in METRICS:  # an outside metric need not be a share
+                unit, digits = " in %", 1
+                cells[["value", "sd", "chance"]] *= 100
+            title = f"{metric_title(metric)}{unit} of {base} on {tables.label(dataset)}"
             if ratio:
                 title += f", {percent(level)} contamination" if level else ", clean training"
             cells = cells.set_index([f"grid {name}" for name in names]).sort_index()
-            yield file_stem("ablation", dataset, base, *ratio, metric), title, names, cells
+            yield file_stem("ablation", dataset, base, *ratio, metric), title, names, cells, digits
 
 
 def ablation_tables(tables: Tables) -> Iterator[PaperTable]:
     """The Lipschitz study's Tables 5 and 6."""
-    for name, title, parameters, cells in ablations(tables):
+    for name, title, parameters, cells, digits in ablations(tables):
         caption = (
             f"{title}: mean ± standard deviation. "
-            f"Chance is {number(100 * cells['chance'].mean(), 1)}."
+            f"Chance is {number(cells['chance'].mean(), digits)}."
         ) + caveats(tables, cells["dataset"].iloc[0])
         *down, across = parameters
         columns = cells.groupby(level=-1, observed=True)
@@ -223,5 +231,5 @@ def ablation_tables(tables: Tables) -> Iterator[PaperTable]:
         table = PaperTable(name, caption, down.copy(), rows, len(down))
         for setting, column in columns:
             best = list(column["standing"] == "best")
-            table.add_column(f"{across} = {setting}", mean_cells(column, 100, 1), best)
+            table.add_column(f"{across} = {setting}", mean_cells(column, 1, digits), best)
         yield table

@@ -40,6 +40,8 @@ _TERMS = {
     "Fold": "One of the parts into which the data is split, so that a method is tuned on some and "
     "judged on another.",
     "Replication": "One repeat of the experiment, on a fresh random split.",
+    "A quarter lost at": "The contamination at which a method's AUPRC has fallen by a quarter.",
+    "Control": "The same sweep with one thing changed, to show what causes a loss.",
     "Geometric mean": "An average of ratios, so that one slow dataset does not decide it.",
     "NC": "Normalized Clusteredness. Above 1, faulty rows lie closer to each other than healthy "
     "rows do, so a model may learn them as normal.",

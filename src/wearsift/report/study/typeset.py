@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from textwrap import wrap
 
 import pandas as pd
 
@@ -61,13 +62,14 @@ class PaperTable:
     def latex(self) -> str:
         """A float that needs `booktabs` and `graphicx`. It shrinks to fit the text width."""
         rows = self._escaped(latex, r"\textbf{{{}}}")
+        rows[0] = list(map(_latex_heading, self.header))
         header, *body = (" & ".join(row) + r" \\" for row in rows)
         alignment = "l" * self.labels + "r" * (len(self.header) - self.labels)
         lines = [
             r"\begin{table}",
             r"\centering",
             rf"\caption{{{latex(self.caption)}}}",
-            rf"\label{{tab:{self.name}}}",
+            rf"\label{{tab:{self.name}}}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{alignment}}}",
             *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
@@ -99,6 +101,12 @@ def plus_minus(mean: str, sd: str) -> str:
 
 def latex(text: str) -> str:
     return " ".join(text.split()).translate(_LATEX)
+
+
+def _latex_heading(text: str) -> str:
+    """A long one takes several lines, or the whole table would shrink for it."""
+    lines = list(map(latex, wrap(text, 15, break_long_words=False, break_on_hyphens=False)))
+    return r"\shortstack[r]{" + r"\\".join(lines) + "}" if len(lines) > 1 else latex(text)
 
 
 def _markdown(text: str) -> str:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from wearsift.report.canvas import panels
 from wearsift.report.colours import INK
 from wearsift.report.study.boards import is_best
-from wearsift.report.study.caveats import caveats, over_seeds
+from wearsift.report.study.caveats import caveats, is_as_asked, over_seeds, setting_name
 from wearsift.report.study.figures.plot import Plot, leading, left_out
 from wearsift.report.study.forward import beats_ae
 from wearsift.report.study.tables import NATURAL, Tables
@@ -48,6 +48,8 @@ def by_contamination(tables: Tables) -> Iterator[Plot]:
             caption += f" Each score is a mean over assets{over_seeds(tables)}."
         if "ae" in methods and len(methods) > 1 and board["low"].notna().any():
             caption += " ▲ clearly better than ae, the plain autoencoder; ▼ clearly worse."
+        if board["value"].isna().any():
+            caption += " A dash marks a missing result."
         caption += left_out(tables) + caveats(tables.forward[0], dataset)
         yield Plot(file_stem("forward", dataset), "forward", caption, figure, dataset)
 
@@ -85,5 +87,7 @@ def _heat_map(ax: Axes, views: list[Tables], dataset: str, metric: str, methods:
 
 def _tick(setting: str, reached: float) -> str:
     """The share reached, over the setting if that says something else."""
-    asked = NATURAL if setting == NATURAL else f"{percent(float(setting))} asked"
-    return percent(reached) + ("" if asked == f"{percent(reached)} asked" else f"\n({asked})")
+    asked = setting_name(setting)
+    if is_as_asked(setting, reached):
+        return asked
+    return f"{percent(reached)}\n({asked}{'' if asked == NATURAL else ' asked'})"

@@ -15,8 +15,8 @@ from wearsift.report.words import ALARM_METRICS, metric_title, number, shorten
 
 def heat_maps(tables: Tables) -> Iterator[Plot]:
     """The Lipschitz study's Tables 5 and 6. Two parameters span a map; the others make panels."""
-    for name, title, parameters, cells in ablations(tables):
-        values = 100 * cells["value"]
+    for name, title, parameters, cells, digits in ablations(tables):
+        values = cells["value"]
         if values.isna().all():
             continue
         outer = list(range(len(parameters) - 2))
@@ -30,8 +30,8 @@ def heat_maps(tables: Tables) -> Iterator[Plot]:
         rows, columns = maps[0].shape
         figure, axes = panels(len(maps), 1 if columns > 5 else 2, 0.6 + 0.27 * rows, title=title)
         for ax, (key, _), cell_map in zip(axes, parts, maps, strict=True):
-            scale = {"vmin": values.min(), "vmax": values.max(), "cmap": "mako"}
-            sns.heatmap(cell_map, annot=True, fmt=".1f", cbar=False, linewidths=1, ax=ax, **scale)
+            scale = {"vmin": values.min(), "vmax": values.max(), "cmap": "Blues", "cbar": False}
+            sns.heatmap(cell_map, annot=True, fmt=f".{digits}f", linewidths=1, ax=ax, **scale)
             settings = key if isinstance(key, tuple) else (key,)
             ax.set_title(
                 ", ".join(f"{p} = {v}" for p, v in zip(parameters, settings, strict=False))
@@ -40,7 +40,7 @@ def heat_maps(tables: Tables) -> Iterator[Plot]:
             ax.tick_params(length=0, labelrotation=0)
         figure.colorbar(axes[0].collections[0], ax=axes, fraction=0.03, pad=0.02)
         caption = (
-            f"{title}. Lighter is better; chance is {number(100 * cells['chance'].mean(), 1)}."
+            f"{title}. Darker is better; chance is {number(cells['chance'].mean(), digits)}."
         ) + caveats(tables, cells["dataset"].iloc[0])
         yield Plot(name, "grid", caption, figure)
 
