@@ -25,6 +25,11 @@ class Entry:
         self.order = None if pd.isna(self.order) else self.order
 
     @property
+    def is_wide(self) -> bool:
+        """Whether it takes a line of its own where its row wraps."""
+        return len(self.text) > (14 if "name" in self.style else 24) or len(self.small) > 30
+
+    @property
     def width(self) -> int:
         """The least that it needs, in pixels. Prose and bars can wrap or shrink."""
         if "prose" in self.style or self.bar:

@@ -70,7 +70,7 @@ def board_of(tables: Tables, answer: Any) -> pd.DataFrame:
 
 def method_cell(tables: Tables, method: str, mark: str = "") -> Entry:
     small = "uses labels" if method in tables.informed else ""
-    style = "name prose" if len(method) > 24 else "name wide" if len(method) > 14 else "name"
+    style = "name prose" if len(method) > 24 else "name"
     return Entry(method + mark, small=small, colour=tables.colours[method], style=style)
 
 
