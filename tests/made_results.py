@@ -53,7 +53,9 @@ class MadeResults:
         self.files.append(self.folder / "scores" / f"{len(self.files)}.parquet")
         about = RunRecord(dataset=dataset, method=method, **record)
         table = pa.table(columns, schema=SCORE_COLUMNS)
-        table = table if alarm is None else table.append_column("alarm", pa.array(alarm))
+        table = (
+            table if alarm is None else table.append_column("alarm", pa.array(alarm, pa.bool_()))
+        )
         write_scores(self.files[-1], table, about, "key")
 
     def benchmark(self, name, assets=None, rows=200, task="detection", seconds=None, **entry):

@@ -31,6 +31,8 @@ FAINT = """() => {
         return Math.max(ratio, 1 / ratio) < (dot ? 1.5 : 4.5);
     }).map(e => e.outerHTML.slice(0, 80));
 }"""
+SMALLEST = """Math.min(...[...document.querySelectorAll('main :not(.scroll)')]
+    .map(e => parseFloat(getComputedStyle(e).fontSize)))"""
 # A figure has 200 pixels an inch and text of 7.5 points, which must come out 9 pixels high.
 TINY = "[...document.images].filter(i => 200 * 7.5 / 72 * i.width / i.naturalWidth < 9).length"
 
@@ -63,6 +65,7 @@ def visit(browser):
         assert not page.evaluate(CUT_OFF)
         assert not page.evaluate(FAINT)
         assert not page.evaluate(TINY)
+        assert page.evaluate(SMALLEST) >= (7 if media == "print" else 9.5)
         paper = page.evaluate("getComputedStyle(document.body).backgroundColor")
         assert (paper == "rgb(255, 255, 255)") == (media == "print" or scheme == "light")
 

@@ -4,11 +4,13 @@ import shutil
 import subprocess
 from itertools import combinations
 
+import numpy as np
 import pytest
 from matplotlib.text import Text
 
 from tests.made_results import MadeResults
 from tests.report.pages import figure_names, finish
+from wearsift.pipeline.records import ModelRecord
 from wearsift.report.canvas import PHONE_WIDTH, WIDTH
 from wearsift.report.study import answer, forward
 from wearsift.report.study.figures import plots
@@ -60,6 +62,19 @@ def test_one_series_is_too_little_to_be_sure(tmp_path):
     text = finish(made)
     assert "Try srr, but one series is too little to be sure." in text
     assert "too little data to test any method against ae" in text
+
+
+@pytest.mark.parametrize("fitted", [False, True])
+def test_a_declined_forward_experiment_leaves_the_answer_to_the_other(tmp_path, fitted):
+    made = MadeResults(tmp_path, {"ae": 5}, forward=["natural", "0.1"])
+    made.benchmark("d") if fitted else made.dataset("d", np.arange(9) % 2)
+    for setting in made.config["forward"]:
+        models = [ModelRecord(status="declined", reason="too short")]
+        made.run("d", "ae", [], alarm=[], protocol="forward", setting=setting, models=models)
+    text = finish(made)
+    assert ("ae beats chance. On fitted rows" if fitted else "No result.") in text
+    assert "declined: too shortforward in time, at natural and 10% contamination" in text
+    assert "Forward in time" not in text
 
 
 @pytest.fixture(scope="module")

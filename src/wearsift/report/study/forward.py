@@ -22,7 +22,9 @@ from wearsift.report.words import (
 
 
 def datasets(tables: Tables) -> Iterator[dict[str, Any]]:
-    for dataset, _ in tables.by_dataset("forward_answers"):
+    for dataset, rows in tables.by_dataset("forward_answers"):
+        if (rows["verdict"] == "no result").all():
+            continue
         answers = [
             (view, answer)
             for view in tables.forward
