@@ -29,6 +29,7 @@ dependencies:
       - chardet>=7.8
       - clevercsv>=0.8.5
       - filelock>=4.7
+      - polars>=1.30
       - python-calamine>=0.12
       - snakemake>=9.20,<10
       - typer>=0.35

@@ -82,6 +82,8 @@ STORED = {
     "regime-split": "wearsift.preprocessing.regimes:Split",
     "scaling": "wearsift.preprocessing.scaling:Scaling",
     "steps": "wearsift.preprocessing.steps:Steps",
+    "grid": "wearsift.tables.grid:Grid",
+    "grid-carry": "wearsift.tables.grid:Carry",
     "table-options": "wearsift.tables.options:TableOptions",
 }
 

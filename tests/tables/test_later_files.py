@@ -57,7 +57,7 @@ def test_removed_and_new_tags_are_named(read):
     text = "a,new,spare,old,batch_id,site\n1.5,2.5,3.5,4.5,7,north\n"
     table = read(text, sensors=["gone", "a"], ignore=["spare"], left_out={"OLD": "it is empty"})
     assert np.array_equal(table.sensors, [[np.nan, 1.5]], equal_nan=True)
-    assert (table.absent, table.new_columns) == (["gone"], ["new"])
+    assert table.absent == ["gone"]
     assert [note.rpartition(": ")[2] for note in table.notes] == ["gone", "new"]
     with pytest.raises(InputError, match=r"plant\.csv: it has none of the model's sensors, gone"):
         read(text, sensors=["gone", "a"], conditions=["a"])

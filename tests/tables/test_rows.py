@@ -93,7 +93,7 @@ def test_copies_and_remarks_need_no_option(read):
     rows = [*lines(), "p,t,a,b", *lines()[-3:], "Exported by Ann,,,", "(43 rows affected)"]
     table = read(text(rows), **FIT)
     assert table.sensors.equals(read(text(lines()), **FIT).sensors)
-    assert table.dropped == {"not a row": 1, "no time": 2, "duplicate": 3}
+    assert table.dropped == {"not a row": 1, "no time": 1, "duplicate": 3}
     assert list(table.assets.categories) == ["P0", "P1"]
 
 

@@ -346,7 +346,7 @@ def test_a_hidden_sheet_needs_no_choice(tmp_path, state):
         ("a,b\nx,y\n", {}, "no column holds sensor readings; 'a'"),
         ("pump,b\n1,2\n", {"asset": "pumps"}, "'pumps' is missing; the nearest is 'pump'"),
         ("t,b\n2026-13-45,2\n", {"time": "t"}, "'2026-13-45' is not a date"),
-        ("a,b\n2 bar,2\n", {"sensors": ["a"]}, "column 'a': it holds text"),
+        ("a,b\n2 to 3,2\n", {"sensors": ["a"]}, "column 'a': it holds text"),
         ("a," * MAX_COLUMNS + "a\n", {}, "past the limit"),
     ],
     ids=lambda value: str(value)[:20],

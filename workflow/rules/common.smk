@@ -118,8 +118,8 @@ def raw_data(wildcards):
     if paths and not Path(paths[0]).exists():
         return RESULTS / "downloads" / f"{study.sources[wildcards.dataset].folder}.json"
     # `--cache` cannot hash a folder, and Snakemake would take {name} and <name> for variables.
-    files = paths if wildcards.dataset in study.tables else []
-    return [ancient(local(Path(path))) for path in files if not re.search("[{<]", path)]
+    files = [path for path in paths if Path(path).is_file() and not re.search("[{<]", path)]
+    return [ancient(local(Path(path))) for path in files]
 
 
 def is_tuned(wildcards):

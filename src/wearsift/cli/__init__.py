@@ -16,6 +16,7 @@ from wearsift.cli.terminal import printable
 from wearsift.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(monitor.inspect)
 app.command()(monitor.fit)
 app.command()(monitor.score)
 app.command()(studies.compare)

@@ -1,4 +1,4 @@
-"""The engineer's commands: fit, score and demo."""
+"""The engineer's commands: inspect, fit, score and demo."""
 
 from functools import partial
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from wearsift import names
-from wearsift.cli.options import reads_tables, split
+from wearsift.cli.options import as_arguments, reads_tables, split
 from wearsift.cli.outputs import (
     check_outputs,
     one_run_per_state,
@@ -23,7 +23,7 @@ from wearsift.monitoring.defaults import FALSE_ALARMS, PERSISTENCE
 if TYPE_CHECKING:
     from wearsift.monitoring.findings import Findings
 
-Files = Annotated[list[Path], Argument(help="CSV, Excel or Parquet files, read as one table.")]
+Files = Annotated[list[Path], Argument(help="CSV, Excel or Parquet files, or folders of them.")]
 _FALSE_ALARMS = "The most false alarms that a machine may have in a month."
 _BUDGET = "In their place, the share of healthy rows that may be above the threshold."
 _PERSISTENCE = "For how many rows, or how long (2h), a score must stay above the threshold."
@@ -32,6 +32,19 @@ _TABLES = (".csv", ".parquet")
 
 def _file(help: str, *flags: str) -> Any:
     return Option(*flags, metavar="FILE", help=help)
+
+
+@reads_tables()
+def inspect(files: Files, *, table: dict[str, Any]) -> None:
+    """Say what an export holds, and which `fit` command it needs."""
+    from wearsift.cli import summaries
+    from wearsift.monitoring.inspection import inspected
+
+    found = inspected(files, table)
+    summaries.describe_inspection(found)
+    say()
+    say("To fit it, with --conditions for any columns of the operating point, such as the load:")
+    say(f"  {_fit_command(files, found.given, 'plant.model')}")
 
 
 @reads_tables()
@@ -70,6 +83,7 @@ def fit(
     check_outputs([output, periods], files)
     from wearsift.cli import summaries
     from wearsift.monitoring.monitor import Monitor, default_method
+    from wearsift.tables.layout import NeedsOptions
 
     detector = names.detector(method or default_method(table.get("label")), **_params(param or []))
     monitor = Monitor(
@@ -80,7 +94,12 @@ def fit(
         running=running,
         contamination=contamination,
         **table,
-    ).fit(files)
+    )
+    try:
+        monitor.fit(files)
+    except NeedsOptions as error:
+        command = _fit_command(files, table | error.options, output)
+        raise InputError(f"{error.cause}. Run: {command}") from None
     write_all([(output, monitor.save), (periods, partial(write_frame, monitor.history_.periods))])
     summaries.describe_table(monitor.history_.table)
     summaries.describe_history(monitor)
@@ -168,6 +187,10 @@ def demo(
     say(f"  wearsift fit {history} {roles} -o pumps.model")
     say(f"  wearsift score pumps.model {new} -o scores.csv --plot fleet.png")
     say(f"  wearsift compare {labelled} --label fault {roles} -o results/pumps")
+
+
+def _fit_command(files: list[Path], table: dict[str, Any], output: object) -> str:
+    return quoted("wearsift", "fit", *files, *as_arguments(table), "-o", output)
 
 
 def _params(pairs: list[str]) -> dict[str, Any]:

@@ -9,10 +9,16 @@ import typer
 
 _OPTIONS = {  # name: (placeholder, help)
     "asset": ("COLUMN", "The column that names the machine."),
-    "time": ("COLUMN", "The column of dates, or of numbers such as a cycle."),
+    "time": ("COLUMN", "The column of dates, or of numbers such as a cycle; or two: Date,Clock."),
     "label": ("COLUMN", "The column that marks known faults: 1, true, yes..."),
     "conditions": ("COLUMNS", "Columns of the operating point, such as load,speed."),
     "ignore": ("COLUMNS", "Columns to leave out."),
+    "tag": ("COLUMN", "With a row for each tag and time: the column of the tags."),
+    "value": ("COLUMN", "And the column of their readings."),
+    "quality": ("COLUMN", "A column that says whether a reading is good."),
+    "tag_pattern": ("PATTERN", "Takes the machine from the tag: '{asset}.{sensor}'."),
+    "file_pattern": ("PATTERN", "Takes names from the paths: '{asset}/{sensor}.csv'."),
+    "every": ("STEP", "Put the readings on one time grid, such as 10min."),
     "include": ("COLUMNS", "Sensors to keep although they look like an id or a time."),
     "fault_labels": ("LABELS", "The labels that mean a fault, such as leak,wear."),
     "date_order": ("dmy|mdy|ymd", "How to read a date such as 03/04/2026."),
@@ -61,6 +67,20 @@ def split(lists: list[str]) -> list[str]:
 
     rows = csv.reader((" ".join(text.splitlines()) for text in lists), skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def as_arguments(table: dict[str, Any]) -> list[str]:
+    """The options as they are typed."""
+    import csv
+    import io
+
+    arguments = []
+    for name, value in ((name, table[name]) for name in _OPTIONS if table.get(name)):
+        if name in _LISTS:
+            csv.writer(line := io.StringIO(), lineterminator="").writerow(value)
+            value = line.getvalue()
+        arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [value])]
+    return arguments
 
 
 def _parameter(name: str) -> inspect.Parameter:

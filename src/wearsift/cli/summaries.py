@@ -1,4 +1,4 @@
-"""What `fit` and `score` print."""
+"""What `inspect`, `fit` and `score` print."""
 
 from typing import Any
 
@@ -7,8 +7,12 @@ import pandas as pd
 from wearsift.cli.terminal import say, say_table
 from wearsift.errors import listed
 from wearsift.monitoring.findings import Findings
+from wearsift.monitoring.inspection import Inspection
+from wearsift.monitoring.intake.inputs import Inputs
 from wearsift.monitoring.monitor import Monitor
 from wearsift.tables import Table
+from wearsift.tables.steps import described
+from wearsift.tables.units import in_name
 
 _SHOWN_PERIODS, _SHOWN_ASSETS = 5, 20
 _DATE_ORDERS = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
@@ -22,7 +26,16 @@ def describe_table(table: Table) -> None:
     if table.time is not None:
         order = f" (read as {_DATE_ORDERS[table.date_order]})" if table.date_order else ""
         say(f"Time        {_when(table.time.min())} to {_when(table.time.max())}{order}")
-    say(f"Sensors     {len(sensors):,}: {listed(sensors)}")
+    if table.grid is not None:
+        has_dates = table.time is not None and table.time.dtype.kind == "M"
+        say(f"Grid        a row every {described(table.grid.step, has_dates)}")
+        held = [
+            name for name, rows in zip(table.grid.sensors, table.grid.holds, strict=True) if rows
+        ]
+        if held := [name for name in held if name not in table.left_out]:
+            say(f"Held        {listed(held)}: logged slowly or on change")
+    units = {name: f" ({unit})" for name, unit in table.units.items() if unit != in_name(name)}
+    say(f"Sensors     {len(sensors):,}: {listed([name + units.get(name, '') for name in sensors])}")
     if table.conditions:
         say(f"Conditions  {listed(table.conditions)}")
     if table.labels is not None:
@@ -34,6 +47,53 @@ def describe_table(table: Table) -> None:
         say(f"Left out    {listed(names)}: {reason}")
     for note in table.notes:
         say(f"Note        {note}")
+
+
+def describe_inspection(found: Inspection) -> None:
+    given, table = found.given, found.table
+    layout = "a row for each tag and time" if "tag" in given else "a column for each sensor"
+    files = f", in files named {given['file_pattern']}" if "file_pattern" in given else ""
+    say(f"Layout      {layout}{files}")
+    describe_table(table)
+    if found.step and table.grid is None:
+        say(f"Step        {found.step}")
+    _describe_inputs(found.inputs)
+    has_dates = table.time is not None and table.time.dtype.kind == "M"
+    if table.time is not None or table.assets is not None:
+        say()
+        say_table(
+            ["asset", "from", "to", "rows", "gaps", "longest gap"],
+            [
+                (
+                    a.asset or "-",
+                    _when(a.first),
+                    _when(a.last),
+                    f"{a.rows:,}",
+                    f"{a.gaps:,}",
+                    _gap(a.longest, has_dates),
+                )
+                for a in found.assets.itertuples()
+            ],
+        )
+    say()
+    say_table(
+        ["sensor", "unit", "missing", "frozen", "coded"],
+        [(name, unit, *map(_percent, shares)) for name, unit, *shares in found.sensors.to_numpy()],
+    )
+
+
+def _gap(length: float, has_dates: bool) -> str:
+    return "" if not length else _duration(length / 1e6) if has_dates else f"{length:g}"
+
+
+def _describe_inputs(inputs: Inputs, stopped: str = "") -> None:
+    if inputs.running is not None:
+        say(f"Running     when {inputs.running}{stopped}")
+    for title, names in (
+        inputs.channels.described(inputs.columns) if inputs.channels else {}
+    ).items():
+        if names:
+            say(f"{title:<11} {listed(names)}")
 
 
 def describe_history(monitor: Monitor) -> None:
@@ -60,14 +120,7 @@ def describe_history(monitor: Monitor) -> None:
 def _describe_plant_life(monitor: Monitor) -> None:
     """What fit found that is no fault."""
     inputs, history = monitor.inputs_, monitor.history_
-    if inputs.running is not None:
-        share = _percent(history.stopped.mean())
-        say(f"Running     when {inputs.running}; stopped in {share} of the rows")
-    for title, names in (
-        inputs.channels.described(inputs.columns) if inputs.channels else {}
-    ).items():
-        if names:
-            say(f"{title:<11} {listed(names)}")
+    _describe_inputs(inputs, f"; stopped in {_percent(history.stopped.mean())} of the rows")
     recurring: dict[tuple[str, str], list[str]] = {}
     for asset, sensor, _, rows in getattr(monitor.detector, "routines_", ()):
         every = f"{rows:,.0f} rows"

@@ -1,7 +1,7 @@
 """A run's results as the three frames that users get: rows, events and the fleet."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +41,7 @@ class Findings:
 
     def curves(self) -> pd.DataFrame:
         """`scores` with the columns `asset` and `time`, whatever the table has or calls them."""
-        curves = self.scores.set_axis([*self.roles, *ROW_COLUMNS], axis=1)
+        curves = self.scores.rename(columns=dict(zip(self.scores, self.roles, strict=False)))
         absent = {"asset": "", "time": np.arange(1, len(curves) + 1)}
         curves = curves.assign(**{role: absent[role] for role in absent if role not in self.roles})
         return curves.astype({"asset": "category"})
@@ -111,6 +111,14 @@ def event_frame(run: Run, sensors: list[str]) -> pd.DataFrame:
     )
 
 
+def add_units(scores: pd.DataFrame, events: pd.DataFrame, units: Mapping[str, str]) -> None:
+    """Those of `reading` and `expected`, as a last column, if any sensor has one."""
+    for frame, sensor in ((scores, "sensor_1"), (events, "peak_sensor")) if units else ():
+        sensors = frame[sensor].astype("category").cat
+        known = pd.Categorical([*(units.get(name, "") for name in sensors.categories), ""])
+        frame["reading_unit"] = known[sensors.codes.to_numpy()]
+
+
 def fleet_frame(
     run: Run,
     sensors: list[str],
@@ -126,6 +134,7 @@ def fleet_frame(
     causes = dict(run.events)
     causes |= {name: state.event for name, state in states.items() if state.event}
     present = {""} if table.assets is None else set(table.assets[table.order].unique())
+    present |= set(table.reporting)
     present -= silent(states, interval if "dates" in rows.clock else None)
     statuses = np.array(
         [status(states[name], rule, name in present, name in events) for name in states]

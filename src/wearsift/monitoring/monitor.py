@@ -2,10 +2,11 @@
 
 import hashlib
 import os
-from collections.abc import Collection
-from dataclasses import asdict, replace
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import partial
 from math import ceil
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -15,8 +16,8 @@ from sklearn.base import clone
 from wearsift import names
 from wearsift.detectors.base import Detector
 from wearsift.detectors.sift.detector import Sift
-from wearsift.errors import InputError, require_known
-from wearsift.monitoring import findings, notes, seen
+from wearsift.errors import InputError
+from wearsift.monitoring import findings, notes, pieces, seen
 from wearsift.monitoring.calibration import Calibration
 from wearsift.monitoring.defaults import BUDGET, FALSE_ALARMS, PERSISTENCE
 from wearsift.monitoring.findings import Findings
@@ -34,12 +35,12 @@ from wearsift.monitoring.scoring import Scorer
 from wearsift.monitoring.state import FleetState, HistoryEnd
 from wearsift.monitoring.thresholds import FEWEST_ROWS, calibrated
 from wearsift.storage import Stored, archive
-from wearsift.tables import Source, TableOptions, read_table
+from wearsift.tables import Reader, Source, TableOptions
+from wearsift.tables.grid import Carry, Grid
 from wearsift.tables.options import column_key, option
+from wearsift.tables.steps import described
 
 _PAUSE = 10  # rows
-# What a table means carries over from the history; how one file was saved does not.
-_CARRIED = ["asset", "time", "conditions", "timezone", "duplicates", "drop_incomplete"]
 
 
 class Monitor(Stored):
@@ -53,6 +54,9 @@ class Monitor(Stored):
     """
 
     calibration_: Calibration
+    grid_: Grid | None = None  # if the history was put on one
+    carry_: Carry | None = None
+    units_: Mapping[str, str] = MappingProxyType({})
 
     def __init__(
         self,
@@ -65,9 +69,7 @@ class Monitor(Stored):
         contamination: float | None = None,
         **table_options: Any,
     ) -> None:
-        for name in table_options:
-            require_known("option", name, TableOptions.names())
-        self.options = TableOptions(**table_options)
+        self.options = TableOptions.of(table_options)
         if method is None:
             method = default_method(self.options.label)
         self.detector = names.detector(method) if isinstance(method, str) else clone(method)
@@ -88,7 +90,7 @@ class Monitor(Stored):
 
     def fit(self, history: Source) -> Self:
         """Learn from rows that may hold unlabelled faults. `history_` then tells what was found."""
-        table = read_table(history, **asdict(self.options))
+        table = Reader(self.options).table(history, limited=True)
         rows = Rows.of(table)
         labels = None if table.labels is None else table.labels[rows.order]
         unmarked = np.ones(len(rows), bool) if labels is None else labels == 0
@@ -126,6 +128,7 @@ class Monitor(Stored):
         )
         self.calibration_, self.peaks_ = found.calibration, found.peaks
         self.assets_, self.dialect_ = rows.names, table.dialect
+        self.grid_, self.carry_, self.units_ = table.grid, table.carry, table.units
         self.left_out_ = [*table.left_out, *self.options.ignore, *self.options.keys]
         self.odd_ = unlike_the_fleet(self.detector)
         table.notes += notes.on_odd_assets(self.odd_)
@@ -177,7 +180,7 @@ class Monitor(Stored):
     def _persistence(self, persistence: Persistence) -> tuple[float, bool, int]:
         """In rows; whether those are intervals of the clock; and the pause that ends an event."""
         lasting, timed = in_rows(persistence, self.clock_, self.inputs_.interval)
-        if self.options.asset is None and self.options.time is None:
+        if not self.options.has_assets and self.options.time is None:
             return 1, False, 0
         return lasting, timed, ceil(lasting) + _PAUSE
 
@@ -193,23 +196,28 @@ class Monitor(Stored):
     ) -> Findings:
         """Score rows. Given the last run's `state`, pieces of a series score as the whole does."""
         rule = self.rule(false_alarms, budget, persistence)
-        options = {name: getattr(self.options, name) for name in _CARRIED} | table_options
-        columns = self.inputs_.columns
-        table = read_table(
-            new, sensors=columns, dialect=self.dialect_, left_out=self.left_out_, **options
-        )
-        rows, sensors = Rows.of(table), self.detector.sensors_
-        kinds, before = seen.sorted_out(rows, self._checked(state, rows), self.inputs_.interval)
+        reader, sensors = self._reader(table_options, state), self.detector.sensors_
         scorer = Scorer(self.inputs_, self.detector, self.peaks_, self.ended_, rule)
-        run = scorer.run(rows[kinds == seen.NEW] if kinds.any() else rows, before)
-        # Rows that fill an old hole are judged on their own, and move no asset's status.
-        late = scorer.run(rows[kinds == seen.LATE], self._checked(None, rows))
+        parts, latest = [], state
+        for table in reader.pieces(new):
+            rows = Rows.of(table)
+            kinds, before = seen.sorted_out(
+                rows, self._checked(latest, rows), self.inputs_.interval
+            )
+            run = scorer.run(rows[kinds == seen.NEW] if kinds.any() else rows, before)
+            # Rows that fill an old hole are judged on their own, and move no asset's status.
+            late = scorer.run(rows[kinds == seen.LATE], self._checked(None, rows))
+            table.sensors, latest = table.sensors[:0].copy(), run.state
+            parts.append((run, late, kinds))
+        run, late, kinds = pieces.joined(parts)
+        table, run.state.carry = run.rows.table, reader.carry
 
         health = partial(self.calibration_.health, threshold=rule.threshold)
         scores = findings.row_frame(run, late, sensors, self.assets_, health)
-        for name, column in ((options["time"], table.time), (options["asset"], table.assets)):
-            if column is not None:
-                scores.insert(0, f"{name}_" if name in scores else name, column)
+        roles = {"asset": (table.asset_name, table.assets), "time": (table.time_name, table.time)}
+        roles = {role: named for role, named in roles.items() if named[1] is not None}
+        for name, column in reversed(roles.values()):
+            scores.insert(0, f"{name}_" if name in scores else name, column)
         events = findings.event_frame(run, sensors)
         if late.events:
             events = pd.concat([events, findings.event_frame(late, sensors).assign(ongoing=0)])
@@ -217,10 +225,28 @@ class Monitor(Stored):
         fleet = findings.fleet_frame(
             run, sensors, self.assets_, health, rule, self.inputs_.interval
         )
-        told = [*table.notes, *notes.on_rows(rows, kinds, state is not None, self.assets_)]
-        told += notes.on_sensors(run, columns, self.detector) + notes.on_odd_assets(self.odd_)
-        roles = [role for role in ("asset", "time") if options[role] is not None]
-        return Findings(scores, events, fleet, rule.threshold, rule.promise, run.state, told, roles)
+        told = [*table.notes, *notes.on_rows(run.rows, kinds, state is not None, self.assets_)]
+        told += notes.on_sensors(run, self.inputs_.columns, self.detector)
+        told += notes.on_odd_assets(self.odd_)
+        findings.add_units(scores, events, self.units_)
+        return Findings(
+            scores, events, fleet, rule.threshold, rule.promise, run.state, told, list(roles)
+        )
+
+    def _reader(self, given: dict[str, Any], state: FleetState | None) -> Reader:
+        options, has_dates = self.options.for_later_files(given), "dates" in self.clock_
+        if options.needs_grid and not (options.every or self.grid_) and self.inputs_.interval:
+            options.every = described(self.inputs_.interval, has_dates)
+        return Reader(
+            options,
+            self.inputs_.columns,
+            self.dialect_ | ({"dates": "yes"} if has_dates else {}),
+            self.left_out_,
+            units=dict(self.units_),
+            grid=self.grid_,
+            history=self.carry_,
+            carry=state.carry if state and state.model == self.fingerprint_ else None,
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._require_fitted()

@@ -29,7 +29,7 @@ def on_rows(rows: Rows, kinds: np.ndarray, has_state: bool, fitted: list[str]) -
         notes.append(f"{count:,} row(s) came late: they are scored, but change no status")
     if has_state and rows.clock == "none":
         notes.append("with no time column, rows seen before cannot be told from new ones")
-    if unknown := sorted(set(rows.names) - set(fitted)):
+    if unknown := sorted({*rows.names, *rows.table.reporting} - set(fitted)):
         notes.append(
             f"{len(unknown):,} asset(s) were not in the history: {listed(unknown, _NAMED)}"
         )

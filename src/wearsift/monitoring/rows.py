@@ -30,7 +30,8 @@ class Rows:
         owners = np.zeros(len(order), np.int8) if assets is None else assets.codes[order]
         names = [""] if assets is None else assets.categories.tolist()
         if time is None:
-            return cls(table, order, owners, names, order + 1, "none")
+            places = order if table.positions is None else table.positions[order]
+            return cls(table, order, owners, names, places + 1, "none")
         clock: Clock = "numbers"
         if time.dtype.kind == "M":
             clock = "local dates" if time.dt.tz is None else "dates with a time zone"

@@ -12,6 +12,7 @@ from wearsift.monitoring.rows import Clock, Rows
 from wearsift.preprocessing.blocks import BLOCKS
 from wearsift.preprocessing.fleet import State
 from wearsift.storage import Stored, archive
+from wearsift.tables.grid import Carry
 
 
 @dataclass
@@ -67,6 +68,7 @@ class FleetState(Stored):
     assets: dict[str, AssetState] = field(default_factory=dict)
     detector: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Any] = field(default_factory=dict)
+    carry: Carry | None = None  # of the time grid, if the model has one
 
     def save(self, path: str | os.PathLike[str]) -> None:
         archive.save(self, path)

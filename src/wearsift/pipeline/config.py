@@ -88,7 +88,9 @@ class Variant(_Section):
 class TableConfig(_Section):
     model_config = ConfigDict(extra="allow")  # the rest are the table reader's options
 
-    path: Annotated[list[str], Field(min_length=1)] | str  # a file or a pattern, or several
+    path: (
+        Annotated[list[str], Field(min_length=1)] | str
+    )  # a file, a folder or a pattern, or several
     models: Literal["shared", "per-asset"] = "shared"
     group: str | None = None
 
@@ -100,12 +102,17 @@ class TableConfig(_Section):
     def options(self) -> dict[str, Any]:
         return self.model_extra or {}
 
+    @property
+    def _reading(self) -> TableOptions:
+        return TableOptions(
+            **{name: value for name, value in self.options.items() if name != "split"}
+        )
+
     @model_validator(mode="after")
     def _has_a_task(self) -> Self:
-        TableOptions(**{name: value for name, value in self.options.items() if name != "split"})
         if not self.options.keys() & {"label", "time"}:
             raise ValueError("needs `label`, or `time` for runs to failure, to judge methods by")
-        if self.models == "per-asset" and "asset" not in self.options:
+        if not self._reading.has_assets and self.models == "per-asset":
             raise ValueError("`models: per-asset` needs `asset`")
         return self
 
@@ -113,10 +120,10 @@ class TableConfig(_Section):
         """A name is taken for a pattern only if no file has it."""
         found = []
         for pattern in _listed(self.path):
-            matches = [pattern] if Path(pattern).is_file() else glob(pattern, recursive=True)  # noqa: PTH207
-            if not (files := sorted(name for name in matches if Path(name).is_file())):
+            matches = [pattern] if Path(pattern).exists() else glob(pattern, recursive=True)  # noqa: PTH207
+            if not matches:
                 raise InputError(f"there is no file {pattern}")
-            found += files
+            found += sorted(matches)
         return list(dict.fromkeys(found))
 
     def source(self) -> Source:
@@ -126,7 +133,7 @@ class TableConfig(_Section):
             task="detection" if labelled else "degradation",
             swept=labelled,
             per_asset=self.models == "per-asset",
-            forward=bool(self.options.keys() & {"asset", "time", "split"}),
+            forward=self._reading.has_assets or bool(self.options.keys() & {"time", "split"}),
             group=self.group,
         )
 

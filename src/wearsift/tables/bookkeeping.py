@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from wearsift.tables.epochs import unix_ticks
 from wearsift.tables.options import option
 
 _MACHINES = {"unit", "asset", "machine", "engine", "pump", "motor", "device"}
@@ -43,7 +44,7 @@ def why_no_sensor(name: str, values: np.ndarray, order: np.ndarray) -> str | Non
         return f"it looks like a label: give it as {option('label')}, or {option('include')} it"
     if whole and any(map(_counts, runs)):
         return "it counts the rows"
-    if _is_unix_time(spread_out) and any(map(_rises, runs)):
+    if unix_ticks(spread_out[~np.isnan(spread_out)]) and any(map(_rises, runs)):
         return "it looks like a Unix time"
     return None
 
@@ -64,10 +65,3 @@ def _rises(values: np.ndarray) -> bool:
 
 def _counts(values: np.ndarray) -> bool:
     return len(values) >= _FEWEST_COUNTED and np.mean(np.diff(values) == 1) >= 0.95
-
-
-def _is_unix_time(values: np.ndarray) -> bool:
-    """From 2001 to 2039, in seconds or their thousandths, millionths or billionths."""
-    values = values[~np.isnan(values)]
-    inside = ((values >= 10**power) & (values <= 2.2 * 10**power) for power in (9, 12, 15, 18))
-    return len(values) > 0 and any(flags.all() for flags in inside)

@@ -9,6 +9,10 @@ _SHORT_DATE = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})(?:[ ,T]+|$)"
 _ORDERS = {"dmy": r"\3-\2-\1 ", "mdy": r"\3-\1-\2 ", "ymd": r"\1-\2-\3 "}
 
 
+class AmbiguousDates(InputError):
+    """More rows might show the order."""
+
+
 def year_first(
     cells: pd.Series, given: str | None, remembered: str | None, lenient: bool
 ) -> tuple[pd.Series, str | None]:
@@ -78,7 +82,7 @@ def _likeliest(readings: pd.DataFrame, counts: pd.Series, example: str) -> str:
         return first
     if all(readings[first].equals(readings[other]) for other in others):
         return first
-    raise InputError(
+    raise AmbiguousDates(
         f"the dates are ambiguous: in {example!r} and all the others, the day and the month could "
         f"be either number; give {option('date_order', ' or '.join(orders))}"
     )

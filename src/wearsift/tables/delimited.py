@@ -6,6 +6,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import chardet
@@ -15,16 +16,20 @@ import pyarrow.csv as arrow_csv
 
 from wearsift.errors import InputError
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
-from wearsift.tables.lines import cut_line, fields, unaligned, without_stray_quotes
-from wearsift.tables.numbers import decimal_mark
+from wearsift.tables.lines import cut_line, fields, unaligned, whole_lines, without_stray_quotes
+from wearsift.tables.numbers import decimal_mark, is_text
 from wearsift.tables.options import Dialect, TableOptions, column_key, first_few, option
 from wearsift.tables.reasons import Reason
-from wearsift.tables.sheet import Sheet, remembered_mark
+from wearsift.tables.sheet import UNIT, Sheet, remembered_mark
 
 # A few signs among digits are too little to tell code pages apart: left free, the detector reads
 # "°C" as Thai. Other code pages are named with the `encoding` option.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 17
+# A comment or a service row, where it lacks the rows' width. A machine may be called #2.
+_REMARK = re.compile(r'\s*"?(#(?!\d)|\$\w+\$)')
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_LARGE_BYTES = 8 << 20  # from here on, Polars' quicker parser pays for its import
 _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
@@ -62,6 +67,37 @@ def read_delimited(name: str, data: pa.Buffer, options: TableOptions, dialect: D
     return sheet
 
 
+def delimited_pieces(
+    name: str, stream: pa.NativeFile, size: int, options: TableOptions, dialect: Dialect
+) -> Iterator[Sheet]:
+    """About `size` bytes at a time. Each piece is read as a file, below the first one's header."""
+    mark = stream.read(2)
+    stream.seek(0)
+    encoding = options.encoding or ("utf-16" if mark in _UTF16_MARKS else None)
+    if encoding is not None:
+        try:
+            stream = pa.transcoding_input_stream(stream, encoding, "utf-8")
+        except LookupError as error:
+            raise InputError(f"{error}: give its {option('encoding')}") from None
+        options = replace(options, encoding="utf-8")
+    header, lines = b"", 0
+    for piece, is_whole in whole_lines(stream.read, size):
+        try:
+            sheet = read_delimited(
+                name, pa.py_buffer(header + piece if header else piece), options, dialect
+            )
+        except InputError as error:
+            raise InputError(
+                f"after its first {lines:,} rows, {error}" if lines else error
+            ) from None
+        sheet.is_piece, sheet.size, lines = not is_whole, len(piece), lines + len(sheet)
+        if not header:
+            header = b"".join(piece[:_HEAD_BYTES].splitlines(keepends=True)[: sheet.header_lines])
+        if sheet.known_mark and sheet.separator:
+            dialect = {**dialect, "decimal": sheet.known_mark, "separator": sheet.separator}
+        yield sheet
+
+
 def _read(
     name: str,
     data: pa.Buffer,
@@ -77,7 +113,14 @@ def _read(
     except csv.Error as error:
         raise InputError(f"line {reader.line_num} is not CSV: {error}") from None
     header = find_header(rows)
-    sample = [row for row in rows[header + 1 :] if any(map(str.strip, row))]
+    last = header  # a logger may add lines of units that are shorter than the rows
+    while last + 2 < len(rows) and _is_subheader(rows[last + 1], len(rows[header])):
+        last += 1
+    sample = [
+        row
+        for row in rows[last + 1 :]
+        if any(map(str.strip, row)) and not _is_remark(row, len(rows[header]))
+    ]
     if not sample:
         raise InputError("there are no rows below the header")
     names = _fitted_names(rows[header], sample, separator)
@@ -86,16 +129,18 @@ def _read(
     cells = pa.array([cell for row in sample for cell in row], pa.string())
     known, likely = options.decimal or decimal_mark(cells), remembered_mark(dialect, separator)
     mark = known or likely or "."
-    kept_as_text = {column_key(name) for name in options.keys}
+    kept_as_text = options.as_text
+    # Among tags, a word in place of a value says that the last value no longer holds.
+    nulls = _NULLS if options.tag is None else _NULLS[:1]
     plain = re.compile(rf"\s*[+-]?\d*[{mark}]?\d+([eE][+-]?\d+)?\s*", re.ASCII)
     numeric = [
         name
         for place, name in enumerate(names)
         if column_key(name) not in kept_as_text
-        and all(row[place] in _NULLS or plain.fullmatch(row[place]) for row in sample)
+        and all(row[place] in nulls or plain.fullmatch(row[place]) for row in sample)
     ]
-    start = len("".join(lines[: ends[header]]).encode())
-    body = _Body(data.slice(start), names, separator, mark)
+    start = len("".join(lines[: ends[last]]).encode())
+    body = _Body(data.slice(start), names, separator, mark, nulls)
     try:
         table = body.parse(numeric)
     except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
@@ -106,8 +151,18 @@ def _read(
     # Spreadsheets write semicolons exactly where the comma is the decimal mark.
     if not (known or likely) and separator == ";":
         likely = None if any(ord(".") in block for block in _blocks(data)) else ","
+    sheet.header_lines = ends[header]
     sheet.separator, sheet.known_mark, sheet.likely_mark = separator, known, likely
     return sheet, ends[header] == header + 1 and body.rows == body.lines and not body.skipped
+
+
+def _is_subheader(row: list[str], width: int) -> bool:
+    cells = [cell.strip().casefold() for cell in row]
+    return 1 < len(row) != width and all(map(UNIT.fullmatch, cells))
+
+
+def _is_remark(row: list[str], width: int) -> bool:
+    return len(row) != width and bool(_REMARK.match(row[0]))
 
 
 def _blocks(data: pa.Buffer) -> Iterator[np.ndarray]:
@@ -183,8 +238,10 @@ def _fitted_names(header: list[str], sample: list[list[str]], separator: str) ->
 class _Body:
     """The lines below the header."""
 
-    def __init__(self, data: pa.Buffer, names: list[str], separator: str, mark: str):
-        self.names, self.separator, self.mark = names, separator, mark
+    def __init__(
+        self, data: pa.Buffer, names: list[str], separator: str, mark: str, nulls: list[str]
+    ):
+        self.names, self.separator, self.mark, self.nulls = names, separator, mark, nulls
         self.cut = cut_line(data, separator, len(names))
         end = len(data) - len(self.cut)
         tail = bytes(data[max(0, end - 1000) : end])
@@ -200,6 +257,9 @@ class _Body:
 
     def parse(self, numeric: list[str]) -> pa.Table:
         """Numbers go straight into one array: holding them twice would cost more than parsing."""
+        if len(self.data) > _LARGE_BYTES and (table := self._if_regular(numeric)) is not None:
+            self.rows, self.skipped = len(table), []
+            return table
         room = min(self.most_rows, len(self.data) // len(self.names) + 1)
         values, self.skipped = np.empty((len(numeric), room)), []
         worded = sorted(set(self.names) - set(numeric))
@@ -215,6 +275,35 @@ class _Body:
         for name in worded:
             columns[name] = pa.chunked_array([batch[name] for batch in text], pa.string())
         return pa.table({name: columns[name] for name in self.names})
+
+    def _if_regular(self, numeric: list[str]) -> pa.Table | None:
+        """By Polars, which is quicker, but cannot say which line is damaged. None if any may be."""
+        import polars as pl
+
+        sign = ord(self.separator)
+        signs = sum(int(np.count_nonzero(block == sign)) for block in _blocks(self.data))
+        if signs != self.lines * (len(self.names) - 1) or self.separator == self.mark:
+            return None
+        # By their places, since Polars takes a name such as ^a.*$ for a pattern.
+        types = {
+            str(i): pl.Float64 if name in numeric else pl.String
+            for i, name in enumerate(self.names)
+        }
+        try:
+            frame = pl.read_csv(
+                self.data.to_pybytes(),
+                has_header=False,
+                separator=self.separator,
+                schema=types,
+                decimal_comma=self.mark == ",",
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        if len(frame) != self.lines:
+            return None
+        columns = frame.to_arrow(compat_level=pl.CompatLevel.oldest()).columns
+        texts = (c.cast(pa.string()).fill_null("") if is_text(c) else c for c in columns)
+        return pa.table(list(texts), names=self.names)
 
     def with_damaged_rows(self, table: pa.Table, keys: set[str]) -> tuple[pa.Table, np.ndarray]:
         """The table with an empty row in the place of each line that is none, and the reasons."""
@@ -247,7 +336,7 @@ class _Body:
         return ""
 
     def _reason(self, row: arrow_csv.InvalidRow) -> Reason:
-        if not row.text.strip(self.separator + ' \t"`\x1a\0'):
+        if not row.text.strip(self.separator + ' \t"`\x1a\0') or _REMARK.match(row.text):
             return Reason.NONE
         remark = row.actual_columns == 1 and not re.search(r"\d[,;\t|]", row.text)
         worded = re.search(r"[^\W\d]{3}", row.text)
@@ -265,7 +354,7 @@ class _Body:
                 delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._skip
             ),
             arrow_csv.ConvertOptions(
-                column_types=types, null_values=_NULLS, decimal_point=self.mark
+                column_types=types, null_values=self.nulls, decimal_point=self.mark
             ),
         )
 

@@ -17,11 +17,24 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     if not any(filled):
         raise InputError("the file is empty")
     require_width(max(filled))
-    full = [index for index, count in enumerate(filled) if 2 * count >= max(filled)]
+    lengths = Counter(len(row) for row in rows if _measures(row))
+    usual = max(lengths, key=lengths.__getitem__, default=MAX_COLUMNS)
+    most = max(count for row, count in zip(rows, filled, strict=True) if len(row) <= usual + 1)
+    full = [index for index, count in enumerate(filled) if count and 2 * count >= most]
+    if full != (plain := [index for index in full if not _is_comment(rows[index])]) and plain:
+        # Of the comments above the table, only the last can be its header.
+        full = [index for index in full if index >= plain[0] - 1]
     # From two rows of measurements on, all is data, however wordy.
     data = (_measures(rows[a]) and _measures(rows[b]) for a, b in pairwise(full))
     above = next((place for place, found in enumerate(data) if found), len(full))
-    header = max(full[: above + 1], key=lambda index: _names(rows[index]))
+    # A logger's first line, with its own name and number, is seldom as long as the rows.
+    width = len(rows[full[min(above, len(full) - 1)]])
+    fitting = [
+        index
+        for index in full[:above]
+        if len(rows[index]) == width and _names(rows[index]) > width / 2
+    ]
+    header = max(fitting or full[: above + 1], key=lambda index: _names(rows[index]))
     if not _names(rows[header]) and not _counts_columns(rows[header]):
         raise InputError("there is no header: the first row of the table must name its columns")
     return header
@@ -40,6 +53,10 @@ def column_names(header: Sequence[object]) -> list[str]:
 def require_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"{columns:,} columns are past the limit of {MAX_COLUMNS:,}")
+
+
+def _is_comment(row: Sequence[str]) -> bool:
+    return row[0].lstrip().startswith("#") and not _measures(row)
 
 
 def _names(row: Sequence[str]) -> int:

@@ -26,7 +26,8 @@ def to_names(column: pa.ChunkedArray) -> pd.Categorical:
     names = trimmed(encoded.dictionary).to_pandas()
     names = names.str.normalize("NFC").str.replace("\xa0", " ")
     distinct = pd.Categorical(names.where(names != ""))
-    return distinct[encoded.indices.to_numpy()]
+    codes = distinct.codes[encoded.indices.to_numpy()]
+    return pd.Categorical.from_codes(codes, dtype=distinct.dtype, validate=False)
 
 
 def filled_down(names: pd.Categorical) -> pd.Categorical | None:
@@ -40,8 +41,8 @@ def filled_down(names: pd.Categorical) -> pd.Categorical | None:
 def to_labels(column: pa.ChunkedArray, options: TableOptions) -> np.ndarray:
     """1 for a fault. An empty cell is 0: people often mark only the faults."""
     names = to_names(column)
-    words = [_word(name) for name in names.categories]
-    faults = {_word(name) for name in options.fault_labels} or _FAULT
+    words = [as_word(name) for name in names.categories]
+    faults = {as_word(name) for name in options.fault_labels} or _FAULT
     if options.fault_labels and not faults & set(words):
         raise InputError(f"no label is one of {', '.join(options.fault_labels)}")
     if not options.fault_labels and set(words) - _FAULT - _NORMAL - MISSING_WORDS:
@@ -55,12 +56,12 @@ def to_labels(column: pa.ChunkedArray, options: TableOptions) -> np.ndarray:
 def to_split(column: pa.ChunkedArray, used: np.ndarray) -> np.ndarray:
     """True for `test`. Each of the `used` rows must say that or `train`."""
     names = to_names(column)
-    words = np.array([*map(_word, names.categories), ""])[names.codes]
+    words = np.array([*map(as_word, names.categories), ""])[names.codes]
     if len(wrong := used[~np.isin(words[used], ("train", "test"))]):
         row = wrong.min()
         raise InputError(f"row {row + 1} says {str(words[row])!r}, and must say train or test")
     return words == "test"
 
 
-def _word(label: str) -> str:
+def as_word(label: str) -> str:
     return column_key(label).removesuffix(".0").removesuffix(",0")

@@ -3,10 +3,11 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import pyarrow as pa
 
+from wearsift.errors import InputError
 from wearsift.tables.header import HEAD_ROWS
 
 _TAIL_BYTES = 1 << 16
@@ -19,6 +20,29 @@ _GAPS = [rb" +", rb"(?:(?<![-/.]\d\d)(?<![/.]\d{4})|(?! \d\d?:\d\d)) +(?![AP]M\b
 def fields(line: str, separator: str) -> list[str]:
     """Of one line by itself, so that an open quote ends with it."""
     return next(csv.reader([line.rstrip("\r\n")], delimiter=separator), [])
+
+
+def whole_lines(read: Callable[[int], bytes], size: int) -> Iterator[tuple[bytes, bool]]:
+    """Pieces of about `size` bytes that end with a line, and whether one piece is all there is."""
+    piece, is_first = read(size), True
+    while len(following := read(size)) > size // 2:
+        end = _last_line_end(piece)
+        if not end:
+            raise InputError(f"it has a line of over {size:,} bytes")
+        yield piece[:end], False
+        piece, is_first = piece[end:] + following, False
+    yield piece + following, is_first
+
+
+def _last_line_end(piece: bytes) -> int:
+    """Outside a quoted cell, unless the quote is a stray one that is never closed."""
+    sign = b"\n" if b"\n" in piece else b"\r"
+    last = end = piece.rfind(sign) + 1
+    quotes = piece.count(b'"', 0, end) if b'"' in piece else 0
+    while quotes % 2 and last - end < _TAIL_BYTES and end:
+        start = piece.rfind(sign, 0, end - 1) + 1
+        quotes, end = quotes - piece.count(b'"', start, end), start
+    return last if quotes % 2 or not end else end
 
 
 def without_stray_quotes(data: bytes, separator: str, width: int) -> tuple[bytes, list[int]]:

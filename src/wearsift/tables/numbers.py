@@ -1,6 +1,6 @@
 """Numbers as people write them: either decimal mark, thousands marks, and words for "missing"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +8,14 @@ import pyarrow.compute as pc
 
 from wearsift.errors import InputError
 from wearsift.tables.options import option
+from wearsift.tables.units import without_units
 
 MISSING_WORDS = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none"}
 MISSING_WORDS |= {"missing", "bad", "bad input", "no data", "i/o timeout", "error"}
 MISSING_WORDS |= {"#value!", "#div/0!", "#ref!", "#num!", "inf", "-inf", "infinity", "-infinity"}
 _SWITCHES = {"true": 1, "yes": 1, "on": 1, "false": 0, "no": 0, "off": 0}
 _FORM = r"^[+-]?((\d+|[1-9]\d{{0,2}}([{1} ']\d{{3}})+)([{0}]\d*)?|[{0}]\d+)(e[+-]?\d{{1,3}})?$"
+_MANY = 20_000  # cells
 _FORMS = {".": _FORM.format(".", ","), ",": _FORM.format(",", ".")}
 
 
@@ -24,6 +26,15 @@ class Numbers:
     example: str = ""  # the first of them
     missing: int = 0  # all the cells that are NaN
     mark: str | None = None  # the decimal mark, if the cells showed it or needed it
+    words: np.ndarray | None = None  # True for the unreadable cells, if there are any
+    units: dict[int, str] = field(default_factory=dict)  # that stood in the cells, by owner
+
+
+def is_mostly_text(unreadable: int, present: int) -> bool:
+    """A sensor that was down for most of the history still has far more readings than a column of
+    names has names that happen to be numbers.
+    """
+    return unreadable > 9 * present
 
 
 def trimmed(text: pa.Array) -> pa.Array:
@@ -58,14 +69,25 @@ def decimal_mark(text: pa.Array) -> str | None:
     return "." if lead > 0 else "," if lead < 0 else None
 
 
-def to_numbers(column: pa.ChunkedArray, mark: str | None, *, fixed: bool = False) -> Numbers | None:
+def to_numbers(
+    column: pa.ChunkedArray,
+    mark: str | None,
+    *,
+    fixed: bool = False,
+    owners: np.ndarray | None = None,
+) -> Numbers | None:
     """None for a type that holds no numbers.
 
     `mark` settles cells that read both ways. The column's other cells outrank it, unless `fixed`.
+    For readings, `owners` numbers each cell's sensor; they may then have units.
     """
     kind = column.type
     if is_text(column):
-        numbers = _from_text(column, mark, fixed)
+        numbers = _from_text(column, mark, fixed, owners)
+        if numbers.unreadable and owners is not None:
+            bare, units = without_units(column, owners)
+            numbers = _from_text(bare, mark, fixed, owners) if units else numbers
+            numbers.units = units
     elif any(test(kind) for test in _NUMERIC_TYPES):
         numbers = Numbers(column.cast(pa.float64(), safe=False).to_numpy())
     else:
@@ -83,9 +105,20 @@ _NUMERIC_TYPES = [
 ]
 
 
-def _from_text(column: pa.ChunkedArray, mark: str | None, fixed: bool) -> Numbers:
+def _from_text(
+    column: pa.ChunkedArray, mark: str | None, fixed: bool, owners: np.ndarray | None
+) -> Numbers:
     if (values := _plain(column, mark)) is not None:
         return Numbers(values, mark=mark if (np.floor(values) < values).any() else None)
+    values, rest = np.empty(len(column)), np.arange(len(column))
+    if (
+        len(column) > _MANY
+        and not pc.any(pc.match_substring(column, "." if mark == "," else ",")).as_py()
+    ):
+        # With one mark alone no cell is in doubt, so only the few odd ones need the slow way.
+        bare = _mask(pc.match_substring_regex(column, r"^-?\d+([.,]\d+)?$"))
+        values[bare], rest = _plain(column.filter(bare), mark), np.flatnonzero(~bare)
+        column = column.filter(~bare)
     encoded = column.fill_null("").combine_chunks().dictionary_encode()
     cells, rows = _normalised(encoded.dictionary), encoded.indices.to_numpy()
     point, comma = _readings(cells)
@@ -108,14 +141,20 @@ def _from_text(column: pa.ChunkedArray, mark: str | None, fixed: bool) -> Number
     as_comma = comma & (~point | (mark == ","))
     without_points = pc.replace_substring(pc.replace_substring(cells, ".", ""), ",", ".")
     digits = pc.replace_substring_regex(pc.if_else(as_comma, without_points, cells), "[, ']", "")
-    values = pc.if_else(point | comma, digits, "nan").cast(pa.float64()).to_numpy().copy()
+    read = pc.if_else(point | comma, digits, "nan").cast(pa.float64()).to_numpy().copy()
     unreadable = ~(point | comma | _mask(pc.is_in(cells, pa.array(MISSING_WORDS))))
     switches = pc.index_in(cells, pa.array(list(_SWITCHES))).fill_null(-1).to_numpy()
-    if (switches[unreadable] >= 0).all():
-        values[unreadable] = np.array(list(_SWITCHES.values()))[switches[unreadable]]
-        return Numbers(values[rows], mark=used)
-    example = encoded.dictionary[int(unreadable.argmax())].as_py()
-    return Numbers(values[rows], int(unreadable[rows].sum()), example, mark=used)
+    values[rest], words = read[rows], np.zeros(len(values), bool)
+    owners = np.zeros(len(values), np.int32) if owners is None else owners
+    # A sensor is a switch if it has no other words.
+    other = np.bincount(owners[rest], (unreadable & (switches < 0))[rows], owners.max() + 1) > 0
+    switched = (switches >= 0)[rows] & ~other[owners[rest]]
+    values[rest[switched]] = np.array(list(_SWITCHES.values()))[switches[rows[switched]]]
+    words[rest] = unreadable[rows] & ~switched
+    if not words.any():
+        return Numbers(values, mark=used)
+    example = encoded.dictionary[int(rows[words[rest].argmax()])].as_py()
+    return Numbers(values, int(words.sum()), example, mark=used, words=words)
 
 
 def _plain(column: pa.ChunkedArray, mark: str | None) -> np.ndarray | None:

@@ -11,9 +11,11 @@ from wearsift.tables.reasons import WORDS, Reason
 from wearsift.tables.sheet import Sheet
 from wearsift.tables.times import Times, as_numbers
 
+_PER_ASSET = "'{asset}.csv'"
+
 
 class Rows:
-    """The rows of all the files. Each is in `order`, or has a reason not to be."""
+    """The rows of all the files. After `sort`, each is in `order`, or has a reason not to be."""
 
     def __init__(
         self,
@@ -31,14 +33,18 @@ class Rows:
         if times is not None:
             self._mark(times.impossible, Reason.IMPOSSIBLE_TIME)
             self._mark(times.values.isna().to_numpy(), Reason.NO_TIME)
-        if self.reasons.all():
+        if len(self.reasons) and self.reasons.all():
             raise InputError(self._fault(self.reasons > 0))
+        self._owners = owners
+
+    def sort(self) -> None:
+        owners, times = self._owners, self.times
         moments = np.arange(len(owners)) if times is None else as_numbers(times.values)
         order = np.lexsort((moments, owners))
         self.order = order[self.reasons[order] == 0] if self.reasons.any() else order
         # Whether each row in `order` has the asset and time of the one before it.
         same = (np.diff(owners[self.order]) == 0) & (np.diff(moments[self.order]) == 0)
-        self.repeats = np.concatenate([[False], same])
+        self.repeats = np.concatenate([[False], same])[: len(self.order)]
 
     def require_whole(self, readings: Iterable[np.ndarray]) -> None:
         """A history can be put right before it is fitted, so no readings are dropped unasked."""
@@ -90,10 +96,9 @@ class Rows:
         return np.searchsorted(self.ends, rows, side="right")
 
     def _place(self, row: int) -> str:
-        if len(self.sheets) == 1:
-            return f"row {row + 1}"
         sheet = self.sheets[file := int(self._file(row))]
-        return f"row {row + 1 - self.ends[file] + len(sheet)} of {sheet.name}"
+        place = f"row {sheet.numbers[row - self.ends[file] + len(sheet)] + 1}"
+        return place if self.sheets[0].name == self.sheets[-1].name else f"{place} of {sheet.name}"
 
     def _fault(self, faulty: np.ndarray) -> str:
         row = int(faulty.argmax())
@@ -117,8 +122,8 @@ class Rows:
         )
         if self.assets is None and (self._file(earlier) != self._file(later)).any():
             raise InputError(
-                f"{problem}: if each file is one machine, add a column with its name to each, and "
-                f"give that with {option('asset')}"
+                f"{problem}: if each file is one machine, give the column with its name as "
+                f"{option('asset')}, or {option('file_pattern', _PER_ASSET)}"
             )
         if 3 * len(later) > len(self.order):  # not a slip: several machines, or a coarse time
             raise InputError(

@@ -9,13 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from wearsift.errors import InputError
+from wearsift.tables import units
 from wearsift.tables.bookkeeping import why_no_sensor
 from wearsift.tables.keys import to_names
-from wearsift.tables.numbers import Numbers, is_text, to_numbers
+from wearsift.tables.numbers import Numbers, is_mostly_text, to_numbers
 from wearsift.tables.options import TableOptions, column_key, first_few, option
 from wearsift.tables.sheet import Sheet, joined
 
 MAX_MODES = 50  # of a condition in words
+
+
+class Unaligned(InputError):
+    """Some files lack a sensor that others have."""
 
 
 @dataclass
@@ -25,7 +30,6 @@ class Sensors:
     left_out: dict[str, str] = field(default_factory=dict)
     read: dict[str, Numbers] = field(default_factory=dict)
     absent: list[str] = field(default_factory=list)
-    new: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
@@ -63,8 +67,11 @@ def choose_sensors(sheets: Sequence[Sheet], options: TableOptions, order: np.nda
                 rows = order if len(holders) == len(sheets) else np.arange(len(numbers.values))
                 reason = why_no_sensor(name, numbers.values, rows)
             if not reason:
-                for sheet in sheets:
-                    sheet[name]  # a sensor must be in every file
+                if lacking := [sheet.name for sheet in sheets if key not in sheet.columns]:
+                    raise Unaligned(
+                        f"{lacking[0]}: column {name!r} is missing; to join files with different "
+                        f"columns, give {option('time')}"
+                    )
                 found.read[name], found.columns[name] = numbers, numbers.values
                 if key in conditions:
                     found.conditions.append(name)
@@ -96,12 +103,12 @@ def known_sensors(
             )
     found = Sensors(conditions=[name for name in names if column_key(sources[name]) in conditions])
     known = (*sources.values(), *options.keys, *options.conditions, *options.ignore, *left_out)
-    found.new = _new_columns(sheets, set(map(column_key, known)), order)
+    new = _new_columns(sheets, set(map(column_key, known)), order)
     found.absent = _add_absent(sheets, list(dict.fromkeys(sources.values())), found.notes)
-    if found.new:
+    if new:
         found.notes.append(
-            f"{len(found.new):,} column(s) are not in the model, and are not watched until the "
-            f"next fit: {first_few(found.new, 10)}"
+            f"{len(new):,} column(s) are not in the model, and are not watched until the "
+            f"next fit: {first_few(new, 10)}"
         )
     columns: dict[str, np.ndarray] = {}
     for name, source in sources.items():
@@ -154,7 +161,7 @@ def _new_columns(sheets: Sequence[Sheet], known: set[str], order: np.ndarray) ->
 def _known_numbers(sheets: Sequence[Sheet], name: str, options: TableOptions) -> Numbers:
     if (numbers := _numbers(sheets, name, options)) is None:
         raise InputError(f"{sheets[0].name}: column {name!r} does not hold numbers")
-    # Words such as "Error 503" are a sensor that is down; "20.5 °C" is a changed export.
+    # Words such as "Error 503" are a sensor that is down; "20.5 to 21" is a changed export.
     if _why_unusable(numbers) and re.match(r"\W*[0-9]", numbers.example):
         raise InputError(f"{sheets[0].name}: column {name!r}: {_why_unusable(numbers)}")
     _release(sheets, column_key(name))
@@ -181,17 +188,12 @@ def _known_modes(
 
 
 def _numbers(sheets: Sequence[Sheet], name: str, options: TableOptions) -> Numbers | None:
-    parts = []
+    parts, unit = [], dict[str, str]()
     for sheet in sheets:
-        column = sheet[name]
-        try:
-            mark = sheet.mark if is_text(column) else None
-            part = to_numbers(column, mark, fixed=bool(options.decimal))
-        except InputError as error:
-            raise InputError(f"{sheet.name}: column {name!r}: {error}") from None
-        if part is None:
+        if (part := sheet.numbers_of(name, options)) is None:
             return None
-        sheet.known_mark = sheet.known_mark or part.mark
+        if part.units:
+            units.merge(unit, {name: part.units[0]}, sheet.name)
         parts.append(part)
     if len(parts) == 1:
         return parts[0]
@@ -200,6 +202,7 @@ def _numbers(sheets: Sequence[Sheet], name: str, options: TableOptions) -> Numbe
         sum(part.unreadable for part in parts),
         next((part.example for part in parts if part.unreadable), ""),
         sum(part.missing for part in parts),
+        units=dict(enumerate(unit.values())),
     )
 
 
@@ -213,9 +216,7 @@ def _why_unusable(numbers: Numbers | None) -> str | None:
     if numbers is None:
         return "it holds dates or other values that are not numbers"
     present = len(numbers.values) - numbers.missing
-    # A sensor that was down for most of the history still has far more readings than a column of
-    # names has names that happen to be numbers.
-    if numbers.unreadable > 9 * present:
+    if is_mostly_text(numbers.unreadable, present):
         return f"it holds text, such as {numbers.example[:30]!r}"
     return None if present else "it is empty"
 

@@ -3,7 +3,8 @@
 import csv
 import mmap
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,25 +12,59 @@ import pandas as pd
 import pyarrow as pa
 
 from wearsift.errors import InputError, require_known
-from wearsift.tables.delimited import read_delimited
+from wearsift.tables.delimited import delimited_pieces, read_delimited
+from wearsift.tables.files import PACKINGS, PARQUET, WORKBOOKS
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
 from wearsift.tables.options import MAX_BYTES, Dialect, TableOptions, column_key, option
 from wearsift.tables.sheet import Sheet, remembered_mark
 
-_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PACKINGS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+PIECE_BYTES = 24 << 20
 _PROBE_BYTES = 64 << 20  # unpacked; enough to tell how well a file is packed
 
 
 def read_file(path: Path, options: TableOptions, dialect: Dialect) -> Sheet:
     suffix = path.suffix.lower()
-    try:
+    with _reading():
         _require_size(path.stat().st_size)
-        if suffix in (".parquet", ".pq"):
-            return _with_marks(_read_parquet(path), options, dialect)
-        if suffix in _WORKBOOKS:
+        if suffix in PARQUET:
+            (sheet,) = _read_parquet(path, whole=True)
+            return _with_marks(sheet, options, dialect)
+        if suffix in WORKBOOKS:
             return _with_marks(_read_workbook(path, options), options, dialect)
         return read_delimited(str(path), _contents(path), options, dialect)
+
+
+def read_pieces(path: Path, options: TableOptions, dialect: Dialect) -> Iterator[Sheet]:
+    """One file as sheets of bounded size. A workbook or a packed file is still opened whole."""
+    suffix, size = path.suffix.lower(), size_of(path)
+    with _reading():
+        if suffix in PARQUET and size > PIECE_BYTES:
+            yield from (_with_marks(s, options, dialect) for s in _read_parquet(path, whole=False))
+        elif suffix in (*PARQUET, *WORKBOOKS):
+            yield read_file(path, options, dialect)
+        else:
+            plain = size and suffix not in PACKINGS
+            with pa.OSFile(str(path)) if plain else pa.BufferReader(_contents(path)) as stream:
+                yield from delimited_pieces(str(path), stream, PIECE_BYTES, options, dialect)
+
+
+def size_of(path: Path) -> int:
+    """In bytes: on the disk or, for Parquet, in memory. 0 if it cannot be told."""
+    with suppress(OSError, pa.ArrowException):
+        if path.suffix.lower() not in PARQUET:
+            return path.stat().st_size
+        from pyarrow.parquet import read_metadata
+
+        with path.open("rb") as stream:
+            about = read_metadata(stream)
+        return 8 * about.num_rows * about.num_columns
+    return 0
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
     except (OSError, UnicodeError, csv.Error, pa.ArrowException) as error:
         raise InputError(getattr(error, "strerror", None) or f"cannot be read: {error}") from None
 
@@ -64,7 +99,7 @@ def _require_size(size: int) -> None:
 def _contents(path: Path) -> pa.Buffer:
     """A plain file is mapped, not copied; a packed one or a pipe is read up to the limit."""
     with path.open("rb") as file:
-        if (packing := _PACKINGS.get(path.suffix.lower())) is None and path.stat().st_size:
+        if (packing := PACKINGS.get(path.suffix.lower())) is None and path.stat().st_size:
             return pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         stream, data = pa.input_stream(file, compression=packing), bytearray()
         size = path.stat().st_size  # 0 for a pipe
@@ -80,22 +115,24 @@ def _contents(path: Path) -> pa.Buffer:
     return pa.py_buffer(data)
 
 
-def _read_parquet(path: Path) -> Sheet:
+def _read_parquet(path: Path, *, whole: bool) -> Iterator[Sheet]:
     from pyarrow.parquet import ParquetFile
 
     with path.open("rb") as stream:
-        file = ParquetFile(stream)
-        require_width(file.metadata.num_columns)
-        _require_size(8 * file.metadata.num_rows * file.metadata.num_columns)
-        table = file.read()
-    table.validate(full=True)  # the Parquet reader does not check that text is UTF-8
-    sheet = Sheet(str(path), table.rename_columns(column_names(table.column_names)))
-    try:
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-    except ValueError as error:
-        raise InputError(f"its pandas metadata is damaged ({error})") from None
-    sheet.index = {column_key(name) for name in index if isinstance(name, str)}
-    return sheet
+        file = ParquetFile(stream, buffer_size=0 if whole else 1 << 20, pre_buffer=False)
+        require_width(width := file.metadata.num_columns)
+        _require_size(8 * file.metadata.num_rows * width * whole)
+        try:
+            index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        except ValueError as error:
+            raise InputError(f"its pandas metadata is damaged ({error})") from None
+        rows = PIECE_BYTES // (8 * max(width, 1))
+        for table in [file.read()] if whole else map(pa.table, file.iter_batches(rows)):
+            table.validate(full=True)  # the Parquet reader does not check that text is UTF-8
+            sheet = Sheet(str(path), table.rename_columns(column_names(table.column_names)))
+            sheet.index = {column_key(name) for name in index if isinstance(name, str)}
+            sheet.is_piece, sheet.size = not whole, 8 * len(table) * width
+            yield sheet
 
 
 def _read_workbook(path: Path, options: TableOptions) -> Sheet:

@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from wearsift.errors import InputError
 from wearsift.tables.date_order import year_first
+from wearsift.tables.epochs import as_dates
 from wearsift.tables.numbers import as_text, in_seconds, is_text, to_numbers, trimmed
-from wearsift.tables.options import TableOptions, option
+from wearsift.tables.options import Dialect, TableOptions, option
 from wearsift.tables.zones import in_utc
 
 _ZONED = r"(?i)(?::\d\d(?:[.,]\d+)?|[ap]m) ?(?:Z|[+-]\d\d?(?::?\d\d)?)(?: |$)|T\d+(?:Z|[+-]\d+)$"
@@ -54,18 +55,14 @@ def to_times(
     series: np.ndarray,
     options: TableOptions,
     mark: str | None,
-    remembered_order: str | None,
+    dialect: Dialect,
     lenient: bool,
 ) -> Times:
     """`series` numbers each asset of each file, if there is a time zone to apply."""
     column = in_seconds(column)
     if is_text(column):
-        column = trimmed(column)
-        for kind in (pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
-            with suppress(pa.ArrowInvalid):
-                column[:100].cast(kind)  # failing is slow, so fail on a few
-                column = column.cast(kind)
-                break
+        column = _plain(column)
+        column = _plain(trimmed(column)) if is_text(column) else column
     times = Times(pd.Series(), column, options.timezone)
     if pa.types.is_date(column.type) or pa.types.is_timestamp(column.type):
         zone = getattr(column.type, "tz", None) and "UTC"
@@ -81,8 +78,26 @@ def to_times(
         if np.all(absent | ((values % 1 == 0) & (np.abs(values) < 2**53))):
             times.values = times.values.astype("Int64" if absent.any() else np.int64)
     else:
-        _from_text(times, series, options, remembered_order, lenient)
+        _from_text(times, series, options, dialect.get("date_order"), lenient)
+        return times
+    # A model that took such numbers as they are must go on doing so.
+    if times.values.dtype.kind != "M" and (not lenient or "dates" in dialect):
+        dates = as_dates(times.values, options.time or "", known="dates" in dialect)
+        if dates is not None:
+            local = options.timezone and dates.dt.tz is None
+            times.values = (
+                in_utc(dates, series, options.timezone or "", times.notes) if local else dates
+            )
     return times
+
+
+def _plain(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Whole numbers or ISO dates as such, and any other text as it is."""
+    for kind in (pa.int64(), pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            text[:100].cast(kind)  # failing is slow, so fail on a few
+            return text.cast(kind)
+    return text
 
 
 def _holds_numbers(column: pa.ChunkedArray, mark: str | None) -> bool:
