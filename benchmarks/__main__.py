@@ -10,7 +10,9 @@ from importlib import import_module
 
 # Both must be settled before NumPy loads. A forced OpenBLAS kernel would slow only the peers.
 os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"))
-os.environ.update(dict.fromkeys(["MKL_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"))
+os.environ.update(
+    dict.fromkeys(["MKL_NUM_THREADS", "NUMBA_NUM_THREADS", "POLARS_MAX_THREADS"], "1")
+)
 os.environ.pop("OPENBLAS_CORETYPE", None)
 os.environ.pop("OPENBLAS_L2_SIZE", None)
 

@@ -39,4 +39,5 @@ def compare() -> Iterator[Comparison]:
             write(frame.assign(time=times, pump="P-1"), path)
             theirs, _ = timed(partial(read, path))
             ours, _ = timed(partial(read_table, path, asset="pump", time="time"))
-            yield Comparison(f"Read {suffix}, {rows:,} x {width:,}", "pandas", theirs, ours)
+            must = 1 if (suffix, rows, width) == ("csv", 200_000, 40) else None
+            yield Comparison(f"Read {suffix}, {rows:,} x {width:,}", "pandas", theirs, ours, must)

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import wearsift
 from wearsift.cli import main
 from wearsift.errors import InputError
 from wearsift.monitoring.simulation import pump_fleet
-from wearsift.tables import delimited, read_table
+from wearsift.tables import delimited, plain_csv, read_table
 
 TIMES = list(pd.date_range("2026-03-14 10:00", periods=4, freq="10min"))
 FLOW = [1.5, 2.5, 3.25, 4.5]
@@ -132,6 +133,30 @@ def test_the_parser_for_large_files_reads_as_the_other_does(read, monkeypatch, o
     assert (list(found.reasons), list(found.assets)) == (
         list(expected.reasons),
         list(expected.assets),
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_compiled_parser_rounds_as_python_does(seed):
+    rng, (separator, mark), end = (
+        np.random.default_rng(seed),
+        [",.", ";,"][seed % 2],
+        ["\n", "\r\n"][seed // 3],
+    )
+    numbers = rng.normal(size=3000) * 10.0 ** rng.integers(-3, 7, 3000)
+    cells = [f"{x:.{rng.integers(9)}f}" if rng.random() < 0.9 else "" for x in numbers]
+    text = end.join(f"Ü{n}{separator}{cell.replace('.', mark)}" for n, cell in enumerate(cells))
+    table = plain_csv.parse(pa.py_buffer(text.encode()), ["a", "b"], ["b"], separator + mark, 3000)
+    np.testing.assert_array_equal(table["b"], [float(cell or "nan") for cell in cells])
+    assert table["a"].to_pylist() == [f"Ü{n}" for n in range(3000)]
+
+
+@pytest.mark.parametrize(
+    "line", ["x,1e3", "x,-", "x,0.1234567890123456", "x,1,2", "x", "x,1\r", '"x",1']
+)
+def test_the_compiled_parser_leaves_any_other_line_to_arrow(line):
+    assert (
+        plain_csv.parse(pa.py_buffer(f"x,1\n{line}".encode()), ["a", "b"], ["b"], ",.", 9) is None
     )
 
 

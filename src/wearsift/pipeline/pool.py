@@ -14,6 +14,7 @@ from joblib import cpu_count
 from wearsift.errors import InputError
 
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_ONE_THREAD["POLARS_MAX_THREADS"] = "1"
 
 
 class Pool:

@@ -17,7 +17,7 @@ import pyarrow.csv as arrow_csv
 from wearsift.errors import InputError
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
 from wearsift.tables.lines import cut_line, fields, unaligned, whole_lines, without_stray_quotes
-from wearsift.tables.numbers import decimal_mark, is_text
+from wearsift.tables.numbers import decimal_mark
 from wearsift.tables.options import Dialect, TableOptions, column_key, first_few, option
 from wearsift.tables.reasons import Reason
 from wearsift.tables.sheet import UNIT, Sheet, remembered_mark
@@ -29,7 +29,7 @@ _HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 17
 # A comment or a service row, where it lacks the rows' width. A machine may be called #2.
 _REMARK = re.compile(r'\s*"?(#(?!\d)|\$\w+\$)')
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LARGE_BYTES = 8 << 20  # from here on, Polars' quicker parser pays for its import
+_LARGE_BYTES = 4 << 20  # from here on, the compiled parser pays for being loaded
 _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
@@ -257,10 +257,14 @@ class _Body:
 
     def parse(self, numeric: list[str]) -> pa.Table:
         """Numbers go straight into one array: holding them twice would cost more than parsing."""
-        if len(self.data) > _LARGE_BYTES and (table := self._if_regular(numeric)) is not None:
-            self.rows, self.skipped = len(table), []
-            return table
         room = min(self.most_rows, len(self.data) // len(self.names) + 1)
+        if len(self.data) > _LARGE_BYTES:
+            from wearsift.tables import plain_csv
+
+            signs = self.separator + self.mark
+            if (table := plain_csv.parse(self.data, self.names, numeric, signs, room)) is not None:
+                self.rows, self.skipped = len(table), []
+                return table
         values, self.skipped = np.empty((len(numeric), room)), []
         worded = sorted(set(self.names) - set(numeric))
         text, rows = [], 0
@@ -275,35 +279,6 @@ class _Body:
         for name in worded:
             columns[name] = pa.chunked_array([batch[name] for batch in text], pa.string())
         return pa.table({name: columns[name] for name in self.names})
-
-    def _if_regular(self, numeric: list[str]) -> pa.Table | None:
-        """By Polars, which is quicker, but cannot say which line is damaged. None if any may be."""
-        import polars as pl
-
-        sign = ord(self.separator)
-        signs = sum(int(np.count_nonzero(block == sign)) for block in _blocks(self.data))
-        if signs != self.lines * (len(self.names) - 1) or self.separator == self.mark:
-            return None
-        # By their places, since Polars takes a name such as ^a.*$ for a pattern.
-        types = {
-            str(i): pl.Float64 if name in numeric else pl.String
-            for i, name in enumerate(self.names)
-        }
-        try:
-            frame = pl.read_csv(
-                self.data.to_pybytes(),
-                has_header=False,
-                separator=self.separator,
-                schema=types,
-                decimal_comma=self.mark == ",",
-            )
-        except pl.exceptions.PolarsError:
-            return None
-        if len(frame) != self.lines:
-            return None
-        columns = frame.to_arrow(compat_level=pl.CompatLevel.oldest()).columns
-        texts = (c.cast(pa.string()).fill_null("") if is_text(c) else c for c in columns)
-        return pa.table(list(texts), names=self.names)
 
     def with_damaged_rows(self, table: pa.Table, keys: set[str]) -> tuple[pa.Table, np.ndarray]:
         """The table with an empty row in the place of each line that is none, and the reasons."""

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from wearsift.errors import InputError
 from wearsift.tables.numbers import MISSING_WORDS
@@ -65,7 +65,7 @@ def _names(row: Sequence[str]) -> int:
 
 
 def _measures(row: Sequence[str]) -> bool:
-    return sum(_starts_as_number(cell.strip()) for cell in row) > 1
+    return len(list(islice(filter(_starts_as_number, map(str.strip, row)), 2))) == 2
 
 
 def _starts_as_number(cell: str) -> bool:
