@@ -124,6 +124,15 @@ def test_a_split_column_makes_the_cut_and_a_table_with_no_order_is_not_tuned_on_
     assert run.record.params == {}
 
 
+def test_a_study_takes_a_long_export_with_its_labels_and_split(tmp_path):
+    frame = fleet().assign(part=lambda rows: np.where(rows["hour"] < 180, "train", "test"))
+    table = ROLES | {"split": "part"}
+    wide = Run(tmp_path / "wide", frame, "pca", table=table).scores
+    rows = frame.melt(["pump", "hour", "fault", "part"])
+    long = Run(tmp_path / "long", rows, "pca", table=table | {"tag": "variable", "value": "value"})
+    pd.testing.assert_frame_equal(long.scores.drop(columns="row"), wide.drop(columns="row"))
+
+
 def test_a_shared_model_learns_from_assets_that_have_only_training_rows(tmp_path):
     frame = fleet().assign(part=lambda rows: np.where(rows["pump"] < "c", "train", "test"))
     run = Run(tmp_path, frame, "pca", "forward-natural", ROLES | {"split": "part"})

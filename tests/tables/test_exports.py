@@ -33,6 +33,7 @@ def rows(form):
             {"time": ["date", "clock"]},
             None,
         ),
+        ("Date,Clock,flow\n" + rows("46095,{t:%H:%M},{v}"), {"time": "Date,Clock"}, None),
         ("t;flow\n" + rows("{t};{v} m³/h").replace(".", ","), {"time": "t"}, "m³/h"),
         ("t,flow\n" + rows("{t},{v}%"), {"time": "t"}, "%"),
         ("t,flow [ l/s]\n" + rows("{t},{v}"), {"time": "t"}, "l/s"),
@@ -247,6 +248,29 @@ def test_inspect_counts_gaps_and_missing_frozen_and_coded_readings(fleet, capsys
         name: [float(x[:-1]) for x in lines[name][1:]] for name in ("flow", "pressure", "current")
     }
     np.testing.assert_allclose(list(shares.values()), [[10, 0, 0], [0, 25, 0], [0, 0, 5]], atol=1.5)
+
+
+@pytest.mark.parametrize("order", [["Zeit"], ["Punkt", "Zeit"]])
+def test_a_long_export_is_known_by_its_numbers_whatever_its_names(order):
+    rng = np.random.default_rng(0)
+    times = pd.date_range("2026-03-14", periods=300, freq="20s")
+    rows = pd.DataFrame({"Punkt": ["T1", "P1", "F1"] * 100, "Zeit": times})
+    rows["Messung"] = np.tile([60, 4, 200], 100) + rng.normal(size=300)
+    with pytest.raises(InputError, match=r"--tag 'Punkt'.*--value 'Messung'"):
+        read_table(rows.sort_values(order), time="Zeit")
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"state": np.repeat(["idle", "full", "idle"], 20), "value": np.repeat([1.5, 9.5, 1.5], 20)},
+        {"name": ["Feed pump", "Spare pump"] * 30, "pump": ["a", "b"] * 30, "value": 1.5},
+        {"channel": ["a", "b"] * 30, "value": 1.5, "pressure": 2.5},
+    ],
+)
+def test_a_wide_table_with_a_column_of_words_is_not_taken_for_a_long_one(columns):
+    rows = pd.DataFrame(columns | {"t": pd.date_range("2026-03-14", periods=60, freq="min")})
+    assert len(read_table(rows, time="t", asset="pump" if "pump" in rows else None)) == 60
 
 
 def test_a_log_of_events_is_refused_as_one(read):

@@ -31,7 +31,9 @@ _CLOCK = re.compile(r"time|date|stamp|zeit|datum|epoch|^(t|ts|cycle|step|hour)$"
 _OF_EVENTS = re.compile(
     r"code|event|alarm|status|state|severity|priority|duration|categ|\bid\b|num"
 )
+_ABOUT_READINGS = re.compile(r"qualit|valid|status|time|stamp|table|unnamed|index|id$|^unit$")
 _SAMPLE = 20_000  # rows
+_WIDEST_LONG = 20  # columns
 
 
 class NeedsOptions(InputError):
@@ -107,9 +109,33 @@ class Sample:
 
     def long(self) -> dict[str, str]:
         """The options for a row per tag and time, if that is the layout."""
-        values = [name for key, name in self.free.items() if key in VALUE_NAMES]
-        tags = [name for key, name in self.free.items() if _TAG.fullmatch(key)]
-        if not (values and tags and self._repeats(tags[0], least=1 if self.sheet.is_piece else 2)):
+        if len(self.free) > _WIDEST_LONG or (time := self.time()) is None:
+            return {}
+        others = {key: name for key, name in self.free.items() if name not in time.split(",")}
+        numeric = [
+            n for key, n in others.items() if not _ABOUT_READINGS.search(key) and self.is_numeric(n)
+        ]
+        values = [name for key, name in others.items() if key in VALUE_NAMES] or numeric
+        if len(values) != 1 or set(numeric) - set(values):
+            return {}
+        # Where the names do not tell, the numbers must: each tag has a level of its own.
+        tags = [
+            n
+            for key, n in others.items()
+            if _TAG.fullmatch(key) and column_key(values[0]) in VALUE_NAMES
+        ]
+        tags = tags or [
+            name
+            for key, name in others.items()
+            if name not in values
+            and not _ASSET.fullmatch(key)
+            and not _ABOUT_READINGS.search(key)
+            and self._runs_side_by_side(name, time)
+            and self._sets_the_level(name, values[0])
+        ]
+        if not (tags and self._repeats(tags[0], least=1 if self.sheet.is_piece else 2)):
+            return {}
+        if self.options.asset and self._goes_with(tags[0], self.options.asset):
             return {}
         found = {"tag": tags[0], "value": values[0]}
         if flags := [name for key, name in self.free.items() if key in QUALITY_NAMES]:
@@ -121,6 +147,38 @@ class Sample:
         ):
             found["tag_pattern"] = pattern
         return found
+
+    def _runs_side_by_side(self, column: str, time: str) -> bool:
+        """Tags take turns, or each starts at the same time again. A machine's states do neither."""
+        codes = to_names(self.sheet[column]).codes
+        changes = np.flatnonzero(np.diff(codes)) + 1
+        if 2 * len(changes) > len(codes) or not len(changes) or not self.sheet.has(time):
+            return 2 * len(changes) > len(codes)
+        cells = self.sheet[time].take(np.r_[changes[0] - 1, changes[0], 0])
+        with suppress(InputError):
+            last, following, first = to_times(
+                cells, np.empty(0), TableOptions(time=time), None, {"date_order": "dmy"}, False
+            ).values
+            return bool(abs(following - first) < abs(following - last) / 2)
+        return False
+
+    def _sets_the_level(self, column: str, value: str) -> bool:
+        with suppress(InputError):
+            cells = self.sheet[value].take(self._rows)
+            if numbers := to_numbers(
+                cells, self.sheet.mark or ".", owners=np.zeros(len(cells), int)
+            ):
+                ranks = pd.Series(numbers.values).rank()
+                return bool(
+                    ranks.groupby(self.names(column).codes).transform("mean").var()
+                    > ranks.var() / 2
+                )
+        return False
+
+    def _goes_with(self, column: str, asset: str) -> bool:
+        """As a machine's full name does."""
+        tags = pd.Series(self.names(column).codes).groupby(self.names(asset).codes)
+        return bool(tags.nunique().max() == 1)
 
     def _repeats(self, column: str, least: int = 2) -> bool:
         return least <= len(self.names(column).categories) <= len(self._rows) / 2

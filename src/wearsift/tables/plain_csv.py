@@ -59,7 +59,7 @@ def _scan(data: np.ndarray, slots: np.ndarray, signs: tuple, powers: np.ndarray,
             if slot >= 0:
                 negative = at < size and data[at] == _MINUS
                 at += np.uint64(negative)
-                whole, first, decimals = 0, at, 0
+                whole, first, decimals = np.int64(0), at, np.int64(0)
                 while at < size and np.uint8(data[at] - _ZERO) < 10:
                     whole, at = 10 * whole + np.int64(data[at] - _ZERO), at + one
                 digits = np.int64(at - first)

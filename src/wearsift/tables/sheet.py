@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -91,12 +92,7 @@ class Sheet:
         if self.has(name) or name.count(",") != 1:
             return
         days, hours = (trimmed(as_text(self[part])) for part in name.split(","))
-        try:  # a spreadsheet's serial day, and the share of it that has passed
-            shares = hours.cast(pa.float64())
-            both = pc.add(days.cast(pa.float64()), shares) if pc.max(shares).as_py() < 1 else None
-        except pa.ArrowInvalid:
-            both = None
-        if both is None:
+        if (both := _serial_days(days, hours)) is None:
             days = pc.replace_substring_regex(days, r"[ T]0?0:00(:00(\.0+)?)?$", "")
             # A date with no time of day is no time.
             both = pc.binary_join_element_wise(
@@ -187,6 +183,19 @@ class Sheet:
 
     def _cells(self, row: int) -> list[str]:
         return [_cell(column[row]) for column in self.columns.values()]
+
+
+def _serial_days(days: pa.ChunkedArray, hours: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """A spreadsheet's number for the day, plus the share of it that has passed."""
+    if not pc.all(pc.match_substring_regex(days[:100], r"^(\d{5}([.,]0*)?)?$")).as_py():
+        return None
+    whole, shares = (to_numbers(column, decimal_mark(column[:1000])) for column in (days, hours))
+    assert whole is not None
+    assert shares is not None
+    if shares.missing == len(hours):
+        clock = pd.to_datetime(hours.to_pandas(), format="mixed", errors="coerce")
+        shares.values = ((clock - clock.dt.normalize()) / pd.Timedelta("1D")).to_numpy()
+    return pa.chunked_array([whole.values + shares.values])
 
 
 def _is_empty(column: pa.ChunkedArray) -> np.ndarray:
