@@ -90,9 +90,15 @@ def ringing(
 def sustained(scores: np.ndarray, starts: np.ndarray, rows: int) -> np.ndarray:
     """The lowest score of the last `rows` rows, within each asset."""
     lowest = minimum_filter1d(scores, rows, origin=(rows - 1) // 2, mode="nearest")
-    sizes = np.diff(starts, append=len(scores))
-    young = np.arange(len(scores)) - np.repeat(starts, sizes) < rows - 1
-    return np.where(young, np.repeat(np.minimum.reduceat(scores, starts), sizes), lowest)
+    age, life = ages(starts, len(scores))
+    lowest_of_all = np.repeat(np.minimum.reduceat(scores, starts), life[starts])
+    return np.where(age < rows - 1, lowest_of_all, lowest)
+
+
+def ages(starts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each of `count` rows, how many of its asset's came before it, and how many there are."""
+    sizes = np.diff(starts, append=count)
+    return np.arange(count) - np.repeat(starts, sizes), np.repeat(sizes, sizes)
 
 
 def group_alarms(rows: np.ndarray, owners: np.ndarray, pause: int) -> np.ndarray:

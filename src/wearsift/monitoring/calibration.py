@@ -7,10 +7,10 @@ from statistics import NormalDist
 import numpy as np
 
 from wearsift.errors import InputError
+from wearsift.preprocessing.levels import judged_normal
 from wearsift.storage import Stored
 
 _z = NormalDist().inv_cdf
-_CLIP = 3.0  # rows further out than this many deviations are not judged normal
 _FLANK = 0.15  # the curve goes through this quantile, the median, and the mirror quantile
 _ROWS_PER_FREEDOM = 20  # neighbouring scores are alike, and quantiles use rows less well than means
 _SHARES = np.logspace(-6, -1, 21)
@@ -31,7 +31,10 @@ class Calibration(Stored):
     @classmethod
     def fit(cls, scores: np.ndarray, contamination: float | None = None) -> "Calibration":
         """Fit the curve to the scores judged normal."""
-        normal, highest = _judged_normal(np.sort(scores), contamination), float(scores.max())
+        normal, highest = np.sort(scores), float(scores.max())
+        if contamination != 0:
+            count = max(2, round(len(scores) * (1 - (contamination or 0))))
+            normal = judged_normal(normal, count)[0]
         places = np.array([_FLANK, 0.5, 1 - _FLANK]) * (len(normal) - 1)
         low, centre, high = np.interp(places, np.arange(len(normal)), normal).tolist()
         if low < centre < high:
@@ -72,19 +75,6 @@ class Calibration(Stored):
             and 0 <= self.skew <= 1
         ):
             raise ValueError("its threshold is not a number")
-
-
-def _judged_normal(ordered: np.ndarray, contamination: float | None) -> np.ndarray:
-    """Clip at the median plus a few robust deviations, again and again until nothing changes."""
-    count = max(2, round(len(ordered) * (1 - (contamination or 0))))
-    for _ in range(100 if contamination != 0 else 0):
-        some = ordered[: count : 1 + count // 50_000]
-        centre = np.median(some)
-        deviation = np.median(np.abs(some - centre)) / _z(0.75) or some.std()
-        before, count = count, int(ordered.searchsorted(centre + _CLIP * deviation, side="right"))
-        if count == before:
-            break
-    return ordered[:count]
 
 
 def require_budget(budget: float) -> None:

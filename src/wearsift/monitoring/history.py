@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from wearsift.detectors.base import Detector
-from wearsift.monitoring.alarms import group_alarms, named, shares, sustained
+from wearsift.monitoring.alarms import ages, group_alarms, named, shares, sustained
 from wearsift.monitoring.rows import Rows, as_times
 from wearsift.preprocessing.scaling import thinned
 from wearsift.tables import Table
@@ -105,14 +105,8 @@ def before_wear(rows: Rows, scores: np.ndarray) -> np.ndarray:
 
 def _thirds(rows: Rows) -> np.ndarray:
     """Which third of its asset's rows each row is in, from 0."""
-    ages, lives = _ages(rows)
-    return ages * 3 // lives
-
-
-def _ages(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, how many of its asset's came before it, and how many there are."""
-    sizes = np.diff(rows.starts, append=len(rows))
-    return np.arange(len(rows)) - np.repeat(rows.starts, sizes), np.repeat(sizes, sizes)
+    age, life = ages(rows.starts, len(rows))
+    return age * 3 // life
 
 
 def periods_above(
@@ -120,7 +114,7 @@ def periods_above(
 ) -> list[tuple[int, int]]:
     """Stretches that stay above the first level at some point, and above the second throughout."""
     lasting = sustained(scores, rows.starts, persistence)
-    lasting[_ages(rows)[0] < persistence - 1] = -np.inf
+    lasting[ages(rows.starts, len(rows))[0] < persistence - 1] = -np.inf
     certain, raised = lasting > levels[0], np.flatnonzero(lasting > min(levels))
     groups = np.split(raised, group_alarms(raised, rows.owners, pause))[1:]
     return [(g[0] - persistence + 1, g[-1] + 1) for g in groups if certain[g].any()]

@@ -101,8 +101,8 @@ class Monitor(Stored):
         columns, conditions = (
             sorted(each, key=column_key) for each in (table.sensors, table.conditions)
         )
-        self.inputs_, self.clock_ = Inputs.fit(rows, columns, conditions, self.running), rows.clock
-        batch = self.inputs_.batch(rows, {})
+        self.inputs_, batch = Inputs.fit(rows, columns, conditions, self.running)
+        self.clock_ = rows.clock
         table.sensors = table.sensors[:0].copy()  # the batch is enough, and the memory is needed
         X, conditions = batch.X, conditions + ([RUNNING] if self.inputs_.running else [])
         self.detector.set_params(conditions=conditions or None)

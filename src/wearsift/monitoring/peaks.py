@@ -14,9 +14,7 @@ from wearsift.storage import Stored
 
 _LEAST_SPREAD = 0.2  # of the way from a typical score to a typical peak
 _MARGIN = 1.25  # spreads, since a few blocks tell the law only roughly
-# An alarm ends this far along the way from a typical peak to the threshold. Where the machine
-# wanders, so does the score, and an alarm would otherwise chatter.
-_RELEASE = {True: 0.75, False: 0.2}
+_RELEASE = 1 / 3  # an alarm ends this far along the way from a typical peak to the threshold
 
 
 @dataclass
@@ -30,7 +28,6 @@ class Peaks(Stored):
     blocks: np.ndarray  # in a month; with step numbers, in the history
     persistence: int
     ceiling: float  # of the method's scores
-    release: float
 
     @classmethod
     def fit(
@@ -42,10 +39,10 @@ class Peaks(Stored):
         persistence: int,
         month: float | None,
         ceiling: float,
-        least_spread: float | None,
+        spread: float | None,
         steady: bool,
     ) -> "Peaks":
-        """`month` is in rows. `least_spread` is for a method whose scores have a known scale."""
+        """`month` is in rows. `spread` is for a method whose scores have a known scale."""
         blocks = Blocks.of(fleet, healthy)
         names = [fleet.names[asset] for asset in blocks.complete]
         rows = np.r_[blocks.sizes[blocks.complete].mean(axis=1), blocks.length]
@@ -57,17 +54,19 @@ class Peaks(Stored):
         )
         middle = float(np.median(scores[healthy]))
         ceiling = max(ceiling, float(scores.max()) + (float(scores.max()) - middle) / 100 + 1e-9)
-        centre = blocks.by_asset(blocks.statistics(scores)[1], 0.25)[:, 0]
+        centre = blocks.by_asset(blocks.statistics(scores)[1])[:, 0]
         empty = np.empty(0)
-        fitted = cls(names, centre, empty, empty, per_month, persistence, ceiling, _RELEASE[steady])
+        fitted = cls(names, centre, empty, empty, per_month, persistence, ceiling)
         lasting = np.c_[scores, sustained(scores, fleet.starts, persistence)]
         peaks = blocks.peaks(fitted._unbounded(lasting), steady)
-        # Only the lower half tells the spread: faults are in the upper one.
-        low, fitted.location = (blocks.by_asset(peaks, share).T for share in (0.15, 0.5))
-        least = least_spread or _LEAST_SPREAD * (fitted.location[0] - fitted._unbounded(centre))
-        # A method that knows its scale has already discounted the views whose peaks vary.
-        measured = (fitted.location - low) / (4 if least_spread else 1)
-        fitted.spread = np.maximum(np.maximum(measured, least), 1e-9)
+        fitted.location = blocks.by_asset(peaks).T
+        if spread is None:
+            # Faults are in the upper half. This quantile lies one spread below the median.
+            measured = fitted.location - blocks.by_asset(peaks, 2**-np.e).T
+            least = _LEAST_SPREAD * (fitted.location[0] - fitted._unbounded(centre))
+            fitted.spread = np.maximum(np.maximum(measured, least), 1e-9)
+        else:
+            fitted.spread = np.full_like(fitted.location, spread)
         return fitted
 
     def levels(self, false_alarms: float, persistence: float) -> tuple[float, float]:
@@ -75,7 +74,7 @@ class Peaks(Stored):
         threshold, release = self._levels(false_alarms, int(persistence >= self.persistence))
         return float(threshold[-1]), float(release[-1])
 
-    def aligned(self, scores: np.ndarray, assets: np.ndarray) -> np.ndarray:
+    def aligned(self, scores: np.ndarray, assets: np.ndarray | int) -> np.ndarray:
         """Scores on the fleet's scale, so that one threshold is every asset's own."""
         reach = np.maximum(self._levels(FALSE_ALARMS, 1)[0] - self.centre, 1e-12)
         return self.centre[-1] + (scores - self.centre[assets]) * (reach[-1] / reach)[assets]
@@ -83,7 +82,7 @@ class Peaks(Stored):
     def _levels(self, false_alarms: float, kind: int) -> tuple[np.ndarray, np.ndarray]:
         above = self.spread[kind] * np.maximum(np.log(self.blocks / false_alarms) + _MARGIN, 0)
         threshold, release = (
-            self._bounded(self.location[kind] + share * above) for share in (1, self.release)
+            self._bounded(self.location[kind] + share * above) for share in (1, _RELEASE)
         )
         return np.maximum(threshold, np.nextafter(self.centre, np.inf)), release
 

@@ -65,14 +65,10 @@ class Rows:
         """Where each asset's rows begin."""
         return np.flatnonzero(np.diff(self.owners, prepend=-1))
 
-    def among(self, names: Sequence[str]) -> np.ndarray:
-        """For each row, where its asset stands in `names`; -1 if it is not there."""
-        return pd.Index(names, dtype=object).get_indexer(self.names)[self.owners]
-
-    def readings(self, columns: list[str], spare: int = 0) -> np.ndarray:
-        """These columns and some `spare` ones, as one row-major array that need not be copied."""
+    def readings(self, columns: list[str]) -> np.ndarray:
+        """These columns, as one row-major array that need not be copied."""
         values = [self.table.sensors[name].to_numpy() for name in columns]
-        matrix = np.empty((len(self), len(columns) + spare))
+        matrix = np.empty((len(self), len(columns)))
         step, tile = max(256, PIECE_CELLS // len(columns)), max(16, _TILE_CELLS // len(columns))
         gathered = np.empty((len(columns), min(step, len(self))))
         for start in range(0, len(self), step):
@@ -81,7 +77,7 @@ class Rows:
             for column, line in zip(values, lines, strict=True):
                 column.take(rows, out=line, mode="clip")  # "raise" would buffer
             for first in range(0, len(rows), tile):
-                piece[first : first + tile, : len(columns)] = lines[:, first : first + tile].T
+                piece[first : first + tile] = lines[:, first : first + tile].T
         return matrix
 
     def in_table_order(self, values: np.ndarray, absent: float) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from wearsift.detectors.base import Detector
 from wearsift.monitoring import alarms
 from wearsift.monitoring.alarms import Event
-from wearsift.monitoring.intake.inputs import Inputs
+from wearsift.monitoring.intake.inputs import Batch, Inputs
 from wearsift.monitoring.intake.liveness import STILL
 from wearsift.monitoring.peaks import Peaks
 from wearsift.monitoring.rows import PIECE_CELLS, Rows
@@ -78,10 +78,10 @@ class Scorer:
         found = self.detector.assess(
             batch.X, assets=rows.assets, times=rows.stamps, state=state.detector
         )
-        state.inputs, state.detector = batch.state, found.state
-        scores = found.scores
+        scores, state.detector = found.scores, found.state
         if self.peaks is not None:
-            scores = self.peaks.aligned(scores, rows.among(self.peaks.names))
+            own = -1 if batch.fleet is None else batch.fleet.among(self.peaks.names)
+            scores = self.peaks.aligned(scores, own)
         blame, leading = np.ascontiguousarray(found.contributions, np.float32), run.leading[piece]
         alarms.find_leading(blame, leading)
         run.readings[piece], run.expected[piece] = self.inputs.in_own_units(
@@ -93,25 +93,18 @@ class Scorer:
         run.scores[piece], run.warming_up[piece] = scores, found.warming_up
         run.stopped[piece] = batch.stopped
         run.oddities += batch.codes, batch.unusual
-        self._advance(run, piece, blame, batch.silence)
+        self._advance(run, piece, blame, batch)
+        if batch.fleet is not None:
+            state.inputs = batch.fleet.state()
 
-    def _advance(self, run: Run, piece: slice, blame: np.ndarray, silence: np.ndarray) -> None:
+    def _advance(self, run: Run, piece: slice, blame: np.ndarray, batch: Batch) -> None:
         """Which rows alarm, their events and each asset's new state go into `run`."""
-        rows, scores, stopped, rule = (
-            run.rows[piece],
-            run.scores[piece],
-            run.stopped[piece],
-            self.rule,
-        )
-        starts = rows.starts
+        rows, scores, rule = run.rows[piece], run.scores[piece], self.rule
+        starts, stopped, silence = rows.starts, batch.stopped, batch.silence
         stops, names = np.r_[starts[1:], len(rows)], [rows.names[n] for n in rows.owners[starts]]
         states = [replace(run.state.assets.get(name, AssetState())) for name in names]
         run.state.assets |= zip(names, states, strict=True)
-        elapsed = np.ones(len(rows))
-        if self.inputs.interval is not None and rows.clock != "none":
-            earlier = np.roll(rows.times, 1).astype(float)
-            earlier[starts] = [np.inf if state.time is None else state.time for state in states]
-            elapsed = np.abs(rows.times - earlier) / self.inputs.interval
+        elapsed = np.ones(len(rows)) if batch.fleet is None else batch.fleet.elapsed
         counters = np.array([state.counters for state in states], float).reshape(-1, 4)
         needed = np.zeros((len(states), silence.shape[1]), bool)
         for columns, state in zip(needed, states, strict=True):

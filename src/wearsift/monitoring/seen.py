@@ -9,6 +9,7 @@ from wearsift.monitoring.state import AssetState, FleetState
 from wearsift.preprocessing.fleet import GAP
 
 NEW, LATE, SEEN = range(3)
+_MISSED = 1.5  # intervals: a longer step is nearer to two than to one
 _STRETCHES = 64  # of each asset are kept apart; holes between older ones count as seen
 
 
@@ -24,7 +25,7 @@ def sorted_out(
         interval = float(np.median(steps)) if len(steps) else 0.0
     # The stretches that have no row missing, of all assets at once.
     all_times, starts = rows.times.astype(float), rows.starts
-    begins = np.union1d(starts, np.flatnonzero(np.diff(all_times) > 1.5 * interval) + 1)
+    begins = np.union1d(starts, np.flatnonzero(np.diff(all_times) > _MISSED * interval) + 1)
     stretches = np.c_[all_times[begins], all_times[np.r_[begins, len(rows)][1:] - 1]]
     owned = np.split(stretches, begins.searchsorted(starts[1:]))
     for start, stop, own in zip(starts, [*starts[1:], len(rows)], owned, strict=False):
@@ -56,5 +57,5 @@ def _without_strays(seen: np.ndarray, latest: float, interval: float) -> np.ndar
 def _joined(stretches: np.ndarray, interval: float) -> np.ndarray:
     starts, ends = stretches[np.argsort(stretches[:, 0])].T
     ends = np.maximum.accumulate(ends)
-    cuts = np.flatnonzero(starts[1:] - ends[:-1] > 1.5 * interval)[1 - _STRETCHES :]
+    cuts = np.flatnonzero(starts[1:] - ends[:-1] > _MISSED * interval)[1 - _STRETCHES :]
     return np.c_[starts[np.r_[0, cuts + 1]], ends[np.r_[cuts, -1]]]

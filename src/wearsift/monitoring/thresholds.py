@@ -67,10 +67,10 @@ def calibrated(
             persistence=lasting,
             month=_MONTH / interval if interval and "dates" in rows.clock else None,
             ceiling=top,
-            least_spread=detector.peak_spread,
+            spread=detector.peak_spread,
             steady=not detector.summary().get("wandering"),
         )
-        return peaks, peaks.aligned(values, rows.among(peaks.names))
+        return peaks, peaks.aligned(values, fleet.among(peaks.names))
 
     judge, judged = peaks, aligned = peaks_of(scores)
     if not detector.peak_spread:  # in hindsight, an average shows what single rows' scores do not

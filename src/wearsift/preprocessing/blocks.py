@@ -78,7 +78,7 @@ class Blocks:
         enough = (~near & ~np.isnan(peaks)).sum(axis=1, keepdims=True) >= FOLDS
         return np.where(np.where(enough, near, faulty), np.nan, peaks)
 
-    def by_asset(self, figures: np.ndarray, share: float) -> np.ndarray:
+    def by_asset(self, figures: np.ndarray, share: float = 0.5) -> np.ndarray:
         """A quantile over the blocks: a row for each complete asset, and a last for the fleet."""
         fleet = np.nan_to_num(quantile(figures.reshape(1, -1, figures.shape[-1]), share))
         own = quantile(figures[self.complete], share)

@@ -9,7 +9,6 @@ from wearsift.preprocessing.scaling import column_medians
 
 _ROUNDS = 10
 _CLIP = 3  # typical residuals
-_WITHIN = 0.9  # the share of each asset's mean that is taken off, so that no lag can explain it
 
 
 @dataclass
@@ -21,11 +20,11 @@ class Sample:
     folds: np.ndarray
 
     def within(self, values: np.ndarray) -> np.ndarray:
-        """Less most of each asset's mean. An asset's rows are together."""
+        """Less each asset's offset, which no condition may explain. Its rows are together."""
         starts = np.flatnonzero(np.diff(self.assets, prepend=-1))
         counts = np.diff(starts, append=len(values))
         means = np.add.reduceat(values, starts) / counts[:, None] - values.mean(axis=0)
-        return values - _WITHIN * np.repeat(means, counts, axis=0)
+        return values - np.repeat(means, counts, axis=0)
 
 
 @dataclass
@@ -52,8 +51,7 @@ class HuberFit:
         solver = np.linalg.solve(gram, centred.T)
         shrinkage = 1e-3 * len(curves) * np.eye(sample.curves)
         smoother = np.linalg.solve(curves.T @ curves + shrinkage, curves.T)
-        level = column_medians(errors)
-        target = np.where(np.isnan(errors), level, np.clip(errors, level - 10, level + 10))
+        target = np.where(np.isnan(errors), column_medians(errors), errors)
         for _ in range(_ROUNDS):
             expected = features @ (solver @ sample.within(target))
             sizes = np.abs(errors - expected)
@@ -70,7 +68,7 @@ class HuberFit:
             moments = all_moments - part.T @ target[held_out]
             changes.append(np.linalg.solve(gram - part.T @ part, moments))
             missed[held_out] = target[held_out] - part @ changes[-1]
-        offset = np.zeros_like(level)
+        offset = np.zeros(len(least))
         if fleets is not None:
             offset = column_medians(errors / np.exp(curves @ noise))
             # Unless its own weights do better on held-out rows, it keeps only its own level.

@@ -1,5 +1,7 @@
 """Each asset's healthy level, from a history with faults in it."""
 
+from statistics import NormalDist
+
 import numpy as np
 
 from wearsift.preprocessing.fleet import Fleet
@@ -8,6 +10,23 @@ from wearsift.preprocessing.scaling import column_medians, spread_out, thinned
 _SAMPLE = 16384  # rows, over all assets
 _TRIMS, _REGAINS = 4, 3
 _HEALTHY = 3.5  # errors
+FAR = 3  # deviations, beyond which a value is not judged normal
+
+
+def judged_normal(ordered: np.ndarray, count: int) -> tuple[np.ndarray, float, float]:
+    """Clip rising values at the median plus a few robust deviations, until nothing changes.
+
+    It starts from the lowest `count`. Returns those that are left, their median and deviation.
+    """
+    for _ in range(100):
+        some = ordered[: count : 1 + count // 50_000]
+        centre = float(np.median(some))
+        distance = np.median(np.abs(some - centre))
+        deviation = float(distance / NormalDist().inv_cdf(0.75) or some.std())
+        before, count = count, int(ordered.searchsorted(centre + FAR * deviation, side="right"))
+        if count == before:
+            break
+    return ordered[:count], centre, deviation
 
 
 def regressions(rows: np.ndarray, ridge: float) -> np.ndarray:

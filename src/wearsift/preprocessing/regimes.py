@@ -8,10 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wearsift.preprocessing.scaling import Scaling, column_medians, thinned
+from wearsift.preprocessing.scaling import SAMPLE, Scaling, column_medians, thinned
 from wearsift.storage import Stored
 
-_FITTED_ROWS = 8192
 _EXAMPLES = 256
 _LEAST_CELL = 30  # rows
 _DEPTH = 6
@@ -68,7 +67,7 @@ class Regimes(Stored):
 
     @classmethod
     def fit(cls, X: np.ndarray, conditions: np.ndarray, order: np.ndarray | None) -> "Regimes":
-        X = X[thinned(np.arange(len(X)) if order is None else order, _FITTED_ROWS)]
+        X = X[thinned(np.arange(len(X)) if order is None else order, SAMPLE)]
         sensors = np.setdiff1d(np.arange(X.shape[1]), conditions)
         scaling = Scaling.fit(X, "standard")
         # A constant is measured by its own size, so that its rounding is not read as a change.

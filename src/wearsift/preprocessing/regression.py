@@ -9,7 +9,9 @@ from wearsift.kernels.products import transformed
 from wearsift.preprocessing.blocks import FOLDS
 from wearsift.storage import Stored
 
-_SHRINKAGE = 0.05  # of a column's variance, where there are as many columns as rows
+KEPT = 0.8  # the share of rows that a trimmed regression is fitted to: those that fit it best
+ROWS_PER_COLUMN = 2  # with no more rows than this, a regression says nothing
+_RIDGE = 2e-4  # of a column's variance
 _SWEEPS = 20
 
 
@@ -23,22 +25,20 @@ class Regression(Stored):
         """X is complete rows. Its first columns are the sensors, each with this least `noise`."""
         centre, width = X.mean(axis=0, dtype=float), len(noise)
         covariance = (X - centre).T @ (X - centre) / len(X)
-        ridge = covariance.diagonal() * (_SHRINKAGE * X.shape[1] / len(X) + 1e-4) + 1e-6
+        ridge = covariance.diagonal() * _RIDGE + 1e-6
         ridge[:width] += noise**2
         precision = np.linalg.inv(covariance + np.diag(ridge))[:width]
         matrix = precision / precision.diagonal()[:, None]
         return cls(centre.astype(np.float32), matrix.astype(np.float32, order="C"))
 
     @classmethod
-    def fit_trimmed(
-        cls, X: np.ndarray, noise: np.ndarray, kept: float, folds: np.ndarray
-    ) -> list["Regression"]:
-        """Fits to the share of rows that fits best: one without each fold, and a last with all."""
+    def fit_trimmed(cls, X: np.ndarray, noise: np.ndarray, folds: np.ndarray) -> list["Regression"]:
+        """Fits to the rows that fit best: one without each fold, and a last with all."""
         best = np.ones(len(X), bool)
         for _ in range(2):
             errors = np.square(cls.fit(X[best], noise).residuals(X))
             sizes = errors @ (1 / (errors[best].mean(axis=0) + noise**2 + 1e-12))
-            best = sizes <= np.quantile(sizes, kept)
+            best = sizes <= np.quantile(sizes, KEPT)
         choices = (best & (folds != fold) for fold in range(FOLDS + 1))
         return [cls.fit(X[rows if rows.any() else best], noise) for rows in choices]
 

@@ -13,11 +13,10 @@ from wearsift.preprocessing.blocks import FOLDS, Blocks
 from wearsift.preprocessing.fleet import Fleet, chunks
 from wearsift.preprocessing.huber import HuberFit, Sample
 from wearsift.preprocessing.regression import Regression, resolution
-from wearsift.preprocessing.scaling import Scaling, thinned
+from wearsift.preprocessing.scaling import SAMPLE, Scaling, thinned
 from wearsift.preprocessing.smoothing import held, smooth
 from wearsift.storage import Stored
 
-_FITTED_ROWS = 8192
 _KNOTS = 0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 0.97, 0.999  # quantiles of a condition
 _LAGS = 4, 16, 64, 256, 1024  # spans, in rows
 # Of the curves; of the straight lines, which so take the trend that is extrapolated; and of the
@@ -49,7 +48,7 @@ class Response(Stored):
         """The first `apply` of the result must be to these rows, which it judges out of sample."""
         sensors = np.setdiff1d(np.arange(X.shape[1]), conditions)
         blocks = Blocks.of(fleet, ~np.isnan(X[:, sensors]).all(axis=1))
-        pooled = thinned(fleet.order, _FITTED_ROWS)
+        pooled = thinned(fleet.order, SAMPLE)
         scaling = Scaling.fit(X[pooled], "standard")
         sample = _standardised(scaling, X[pooled])
         points = np.nan_to_num(sample[:, conditions])
@@ -69,7 +68,7 @@ class Response(Stored):
             [fleet.names[asset] for asset in blocks.complete] if len(fleet.names) > 1 else [],
             *(empty, empty, empty),
         )
-        each = max(_FITTED_ROWS // 16, 4 * _FITTED_ROWS // max(len(model.names), 4))
+        each = max(SAMPLE // 16, 4 * SAMPLE // max(len(model.names), 4))
         own = [thinned(fleet.rows[asset], each) for asset in blocks.complete[: len(model.names)]]
         model._learn(X, fleet, pooled, own, blocks.quarters)
         return model

@@ -13,6 +13,7 @@ from wearsift.storage import Stored
 _CHANGED = {"standard": 10.0, "minmax": 2.0, "symmetric": 4.0, "arcsinh": 1000.0, "none": 0.0}
 SCALERS = tuple(_CHANGED)
 LIMIT = 1e12  # scaled values are clipped here, so that their squares stay finite in float32
+SAMPLE = 8192  # rows that a model is fitted on, at most, so that the time stays linear
 _MEDIAN_ROWS = 1024
 _SORTED_CELLS = 2**22
 

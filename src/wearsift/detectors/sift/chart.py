@@ -13,8 +13,7 @@ from wearsift.preprocessing.scaling import column_medians
 from wearsift.storage import Stored
 
 WINDOW = 32  # spans in the trailing median that a wandering sensor is measured from
-_RECURS = 0.75  # a limit is this quantile of the blocks' peaks
-_LEAST_LIMIT = 0.25  # of a sensor's spread: on a machine that wanders, less matters to nobody
+LEAST_LIMIT = 0.03  # of a sensor's spread: less matters to nobody
 _CLIP = 4  # typical residuals
 _CONFIRM = 0.6  # a mean over this power of the span must agree, so evidence ends with its cause
 
@@ -43,16 +42,17 @@ class Chart(Stored):
         drift = Drift.fit_apply(residuals, history, WINDOW * span, key)
         sample = residuals[history.sample]
         bounds = np.full(sample.shape[1], np.inf)
-        least = history.resolution / 2 + _LEAST_LIMIT / (8 if history.steady else 1)
+        least = history.resolution / 2 + LEAST_LIMIT * history.slack
         if statistic == "clipped mean":  # which sees far less than a sensor's spread, or last digit
-            typical = column_medians(np.abs(sample)) + history.resolution / _CLIP + 1e-3
+            typical = column_medians(np.abs(sample)) + history.rounding + 1e-3
             bounds, least = _CLIP * typical, typical / 2
         periods = len(sample) / np.maximum((~np.isnan(sample)).sum(axis=0), 1)
         chart = cls(key, span, statistic == "root mean square", drift, bounds, periods, np.empty(0))
         sizes = chart._averaged(residuals, history.fleet, out=residuals)
-        peaks = history.recurring_peak(sizes, _RECURS)
-        # A slowly logged sensor had fewer readings in a block to peak with.
-        chart.limits = (peaks * periods**0.2 + least).astype(np.float32)
+        # A slowly logged sensor had fewer readings to peak with. The peak of n grows as √(log n).
+        rows = history.blocks.length
+        sparse = np.sqrt(np.log1p(rows) / np.log1p(rows / periods))
+        chart.limits = (history.recurring_peak(sizes) * sparse + least).astype(np.float32)
         return chart, strength_of(sizes, chart.limits, history.assets)
 
     def evidence(self, residuals: np.ndarray, readings: Readings) -> Evidence:
@@ -73,8 +73,8 @@ class Chart(Stored):
             sizes = np.nan_to_num(np.minimum(np.abs(X), self.bounds))
             out[:] = sizes * (np.sqrt(1 - keep[0]) if self.squared else 1 - keep[0])
             return out
-        # One reading speaks for the time since the last, but not for a gap.
-        most = 1 - keep[:, None] ** (2 * self.periods)
+        # One reading speaks for its sensor's usual interval, and not for a gap.
+        most = 1 - keep[:, None] ** self.periods
         memory = fleet.memory(self.key, 4, X.shape[1])
         _average(
             X, fleet.numbers, fleet.elapsed, keep, most, self.bounds, self.squared, memory, out

@@ -10,7 +10,7 @@ from wearsift.detectors.sift.drift import Drift
 from wearsift.detectors.sift.neighbours import Neighbours
 from wearsift.detectors.sift.view import POINTS, Evidence, History, Readings, Scale, View
 from wearsift.preprocessing.fleet import Fleet
-from wearsift.preprocessing.scaling import Scaling, thinned
+from wearsift.preprocessing.scaling import Scaling
 from wearsift.preprocessing.smoothing import smooth
 
 _POWER = 3  # a mean of cubes lets short events keep their height
@@ -27,9 +27,9 @@ class Core(View):
 
     @classmethod
     def fit(cls, history: History) -> tuple[Self, np.ndarray]:
-        X, sample = history.linear.copy(), thinned(history.sample, 4096)
+        X, sample = history.linear.copy(), history.sample
         drift = Drift.fit_apply(X, history, WINDOW * history.span * _PATIENCE, "core", _PATIENCE)
-        scaling = Scaling.fit(X[history.sample], "arcsinh", quick=True)
+        scaling = Scaling.fit(X[sample], "arcsinh", quick=True)
         X = scaling.apply(X)
         neighbours = Neighbours.fit(X[sample], sample, len(X), True, history.rng)
         core = cls(drift, scaling, neighbours, history.span * _SPANS)

@@ -7,12 +7,11 @@ import numpy as np
 
 from wearsift.detectors.sift.likeness import discriminant, projection
 from wearsift.detectors.sift.neighbours import Neighbours, whitening
-from wearsift.detectors.sift.view import Evidence, History, Readings, View, gaps_to_nearest
-from wearsift.preprocessing.scaling import thinned
+from wearsift.detectors.sift.view import DistanceView, History, Readings, normal_examples
+from wearsift.preprocessing.regression import ROWS_PER_COLUMN
 from wearsift.storage import Stored
 
 _WORST = 0.01  # the share of rows that a signature is learned from
-_LEAST_ROWS = 5
 _WEIGHT = 2  # deviations of the distance for each deviation along the signature
 
 
@@ -26,10 +25,9 @@ class Signature(Stored):
 
     @classmethod
     def fit(cls, X: np.ndarray, scores: np.ndarray, sample: np.ndarray) -> "Signature | None":
-        # A direction takes about as many rows to learn as there are sensors.
-        count = min(max(int(_WORST * len(X)), X.shape[1], _LEAST_ROWS), len(X) // 3)
-        if count < _LEAST_ROWS or len(sample) < 2 * X.shape[1]:
+        if len(sample) <= ROWS_PER_COLUMN * X.shape[1]:
             return None
+        count = max(int(_WORST * len(X)), X.shape[1] + 1)  # fewer cannot show a direction
         worst, matrix = X[np.argpartition(-scores, count)[:count]], whitening(sample)
         white = (worst - sample.mean(axis=0)) @ matrix.T
         chance = white.var(axis=0).sum() / count / (np.square(white.mean(axis=0)).sum() + 1e-12)
@@ -43,30 +41,29 @@ class Signature(Stored):
 
 
 @dataclass
-class Density(View):
+class Density(DistanceView):
     neighbours: Neighbours
     signature: Signature | None
-    examples: np.ndarray  # linear rows from the core
+    examples: np.ndarray
 
     @classmethod
     def fit(cls, history: History) -> tuple[Self, np.ndarray]:
-        X, sample = history.scaled, thinned(history.sample, 4096)
+        X, sample = history.scaled, history.sample
         neighbours = Neighbours.fit(X[sample], sample, len(X), False, history.rng)
         strength = np.log(neighbours.distances(X, 0))
-        normal = thinned(sample[strength[sample] <= np.quantile(strength[sample], 0.75)], 128)
         signature = cls._signature(X, strength, X[sample])
-        view = cls(neighbours, signature, np.nan_to_num(history.linear[normal]))
+        view = cls(neighbours, signature, normal_examples(history, strength))
         return view, strength if signature is None else strength + signature.bonus(X)
 
     @staticmethod
     def _signature(X: np.ndarray, strength: np.ndarray, sample: np.ndarray) -> Signature | None:
         return Signature.fit(X, strength, sample)
 
-    def evidence(self, readings: Readings) -> Evidence:
+    def strength(self, readings: Readings) -> np.ndarray:
         strength = np.log(self.neighbours.distances(readings.scaled))
         if self.signature is not None:
             strength += self.signature.bonus(readings.scaled)
-        return gaps_to_nearest(strength, readings, self.examples)
+        return strength
 
 
 class PlainDensity(Density):

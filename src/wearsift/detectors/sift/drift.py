@@ -15,15 +15,15 @@ _SHORTEST_WAIT = 1024  # rows
 _FLAT = 0.25  # a step may change by this share of its size, and still count as flat
 # What is remembered of each sensor, after the means of a window's parts.
 _SUM, _COUNT, _MEDIAN, _FILLED = range(_PARTS, _PARTS + 4)
-_TOTAL, _SQUARES, _ROWS, _STEP, _FLAT_PARTS, _OFFSET, _NOISE, _NOISY_PARTS, _EXTRA = range(9)
+_TOTAL, _ROWS, _STEP, _FLAT_PARTS, _OFFSET = range(5)
 
 
 @dataclass
 class Drift(Stored):
     """A sensor is measured from its trailing median as far as it wandered, and else from 0.
 
-    A change of level or noise becomes normal once it has stayed flat for `wait` rows, unless more
-    sensors changed than a recalibration and the machine's usual wandering account for.
+    A new level becomes normal once it has stayed flat for `wait` rows, unless more sensors changed
+    than a recalibration and the machine's usual wandering account for.
     """
 
     followed: np.ndarray  # for each sensor, from 0 (steady) to 1
@@ -31,7 +31,6 @@ class Drift(Stored):
     wait: float
     allowed: int  # sensors that may change together
     tolerance: np.ndarray  # a smaller change of level is no step
-    noise: np.ndarray  # what recurred in the history
 
     @classmethod
     def fit_apply(
@@ -41,22 +40,14 @@ class Drift(Stored):
         fleet, blocks = history.fleet, history.blocks
         assert fleet is not None and blocks is not None
         followed = 1 - 1 / (1 + np.square(history.wandering(residuals) / patience))
-        rows = float(np.median(blocks.sizes.sum(axis=1)))
         # A machine that never wandered gives no reason to expect a harmless step.
-        wait = max(_SHORTEST_WAIT, rows / (2 if history.steady else 8))
-        empty = np.empty(0)
-        drift = cls(
-            followed,
-            min(window, max(rows / 8, 8) * patience),
-            wait,
-            1 + int(history.wanders.sum()),
-            empty,
-            empty,
-        )
+        wait = max(_SHORTEST_WAIT, float(np.median(blocks.sizes.sum(axis=1))) / 2 / history.slack)
+        window = min(window, 2 * blocks.length * patience)  # the history must hold several
+        drift = cls(followed, window, wait, 1 + int(history.wanders.sum()), np.empty(0))
         drift._follow(residuals, fleet, key)
         _, means, deviations = blocks.statistics(residuals)
-        drift.tolerance = 3 * blocks.by_asset(np.abs(means), 0.5)[-1] + 0.5
-        drift.noise = blocks.by_asset(deviations, 0.75)[-1] + history.resolution / 4 + 0.01
+        usual = blocks.by_asset(np.hypot(means, deviations))[-1]
+        drift.tolerance = usual + history.resolution / 2 + 1e-6
         drift._accept(residuals, fleet, key)
         return drift
 
@@ -77,8 +68,8 @@ class Drift(Stored):
         _follow(X, fleet.numbers, fleet.elapsed, self.window, self.followed, memory)
 
     def _accept(self, X: np.ndarray, fleet: Fleet, key: str) -> None:
-        memory = self._memory(X, fleet, f"{key} steps", _EXTRA + 1)
-        rules = self.wait / _PARTS, self.tolerance, self.noise, self.allowed
+        memory = self._memory(X, fleet, f"{key} steps", _OFFSET + 1)
+        rules = self.wait / _PARTS, self.tolerance, self.allowed
         _accept(X, fleet.numbers, fleet.elapsed, *rules, memory)
 
     def _memory(self, X: np.ndarray, fleet: Fleet, key: str, rows: int) -> np.ndarray:
@@ -88,7 +79,7 @@ class Drift(Stored):
         return fleet.memory(key, rows, X.shape[1] + 1)
 
     def check_loaded(self) -> None:
-        if not self.followed.shape == self.tolerance.shape == self.noise.shape:
+        if self.followed.shape != self.tolerance.shape:
             raise ValueError("the drift's shapes disagree")
 
 
@@ -143,7 +134,6 @@ def _accept(
     elapsed: np.ndarray,
     part: float,
     tolerance: np.ndarray,
-    noise: np.ndarray,
     allowed: int,
     memories: np.ndarray,
 ) -> None:
@@ -151,45 +141,33 @@ def _accept(
     for i in range(len(X)):
         memory = memories[assets[i]]
         if memory[0, width] >= part:
-            _judge_part(memory, tolerance, noise, allowed)
+            _judge_part(memory, tolerance, allowed)
         memory[0, width] += min(elapsed[i], 1)  # a gap shows nothing to be flat
-        total, squares, rows = memory[_TOTAL], memory[_SQUARES], memory[_ROWS]
-        offset, extra = memory[_OFFSET], memory[_EXTRA]
+        total, rows, offset = memory[_TOTAL], memory[_ROWS], memory[_OFFSET]
         for j in range(width):
             value = np.float64(X[i, j])
             known = not np.isnan(value)
             total[j] += value if known else 0
-            squares[j] += value * value if known else 0
             rows[j] += known
             # The old level stays normal too, so that undoing the step raises no alarm.
             moved = value - offset[j]
-            X[i, j] = (moved if abs(moved) < abs(value) else value) / (1 + extra[j])
+            X[i, j] = moved if abs(moved) < abs(value) else value
 
 
 @compiled
-def _judge_part(memory: np.ndarray, tolerance: np.ndarray, noise: np.ndarray, allowed: int) -> None:
-    width = len(noise)
-    means = memory[_TOTAL, :width] / memory[_ROWS, :width]
-    changes = np.zeros(width)
+def _judge_part(memory: np.ndarray, tolerance: np.ndarray, allowed: int) -> None:
+    width = len(tolerance)
+    means, steps = memory[_TOTAL, :width] / memory[_ROWS, :width], np.zeros(width)
     for j in range(width):
-        if not memory[_ROWS, j]:
-            continue
-        mean = means[j]
-        louder = np.sqrt(abs(memory[_SQUARES, j] / memory[_ROWS, j] - mean * mean)) / noise[j]
-        step = min(abs(mean), abs(mean - memory[_OFFSET, j])) / tolerance[j]
-        changes[j] = max(step, louder / (1 + memory[_EXTRA, j]))
-        flat = abs(mean - memory[_STEP, j]) < tolerance[j] + _FLAT * abs(mean)
-        memory[_FLAT_PARTS, j] = memory[_FLAT_PARTS, j] + 1 if flat and step > 1 else 0
-        memory[_STEP, j] = memory[_STEP, j] if memory[_FLAT_PARTS, j] else mean
-        memory[_EXTRA, j] = min(memory[_EXTRA, j], max(louder - 1, 0))
-        memory[_NOISE, j] = min(memory[_NOISE, j], louder) if memory[_NOISY_PARTS, j] else louder
-        noisy = louder > 1 + memory[_EXTRA, j]
-        memory[_NOISY_PARTS, j] = memory[_NOISY_PARTS, j] + 1 if noisy else 0
+        if memory[_ROWS, j]:
+            mean = means[j]
+            steps[j] = min(abs(mean), abs(mean - memory[_OFFSET, j])) / tolerance[j]
+            flat = abs(mean - memory[_STEP, j]) < tolerance[j] + _FLAT * abs(mean)
+            memory[_FLAT_PARTS, j] = memory[_FLAT_PARTS, j] + 1 if flat and steps[j] > 1 else 0
+            memory[_STEP, j] = memory[_STEP, j] if memory[_FLAT_PARTS, j] else mean
     # A step in one sensor leaks a little into the residuals of those that it predicts.
-    if (changes > max(2, changes.max() / 3)).sum() <= allowed:
+    if (steps > max(2, steps.max() / 3)).sum() <= allowed:
         for j in range(width):
             if memory[_FLAT_PARTS, j] >= _PARTS - 1 and memory[_ROWS, j]:
                 memory[_OFFSET, j] = means[j]
-            if memory[_NOISY_PARTS, j] >= _PARTS:
-                memory[_EXTRA, j], memory[_NOISY_PARTS, j] = memory[_NOISE, j] - 1, 0
     memory[: _ROWS + 1] = 0

@@ -11,8 +11,8 @@ from wearsift.kernels.hyperbolic import arcsinh, sinh
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.blocks import Blocks, quantile
 from wearsift.preprocessing.fleet import Fleet, chunks
-from wearsift.preprocessing.regression import Regression
-from wearsift.preprocessing.scaling import LIMIT, thinned
+from wearsift.preprocessing.regression import ROWS_PER_COLUMN, Regression
+from wearsift.preprocessing.scaling import LIMIT, SAMPLE, thinned
 from wearsift.preprocessing.steps import Steps
 from wearsift.storage import Stored
 
@@ -44,10 +44,10 @@ class Ensemble(Stored):
         """The ensemble, and the fitted rows' scores."""
         blocks = None if fleet is None else Blocks.of(fleet, ~np.isnan(X).all(axis=1))
         names = [fleet.names[asset] for asset in blocks.complete] if fleet and blocks else []
-        sample = X[thinned(np.arange(len(X)) if fleet is None else fleet.order, 8192)]
+        sample = X[thinned(np.arange(len(X)) if fleet is None else fleet.order, SAMPLE)]
         spread = _spread(np.sinh(sample) if steps.scaling.compress else sample)
         imputer = None
-        if fleet is None and len(sample) > 10 * X.shape[1]:
+        if fleet is None and len(sample) > ROWS_PER_COLUMN * X.shape[1]:
             imputer = Regression.fit(np.nan_to_num(sample), np.zeros(X.shape[1]))
         span = 0 if fleet is None else span
         ensemble = cls({}, {}, names, span, steps.scaling.compress, spread, imputer)
@@ -79,7 +79,7 @@ class Ensemble(Stored):
         parts = []
         for rows, part in chunks(len(X), fleet):
             readings = self._readings(X[rows], part)
-            strengths = [view.evidence(readings).strength for view in self.views.values()]
+            strengths = [view.strength(readings) for view in self.views.values()]
             parts.append(self._joined(strengths, readings.assets, len(readings.linear))[0])
         return np.concatenate(parts)
 

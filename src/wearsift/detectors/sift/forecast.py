@@ -9,13 +9,12 @@ from typing import Self
 import numpy as np
 
 from wearsift.detectors.sift.chart import Chart
-from wearsift.detectors.sift.relation import KEPT, ROWS_PER_COLUMN
 from wearsift.detectors.sift.view import Evidence, History, Readings, View
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.fleet import LATE, Fleet
-from wearsift.preprocessing.regression import Regression, held_out_residuals
+from wearsift.preprocessing.regression import ROWS_PER_COLUMN, Regression, held_out_residuals
 
-_RATE = 0.4  # of the trailing mean that serves beside the last row
+_RATE = 0.5  # of the trailing mean that serves beside the last row
 
 
 @dataclass
@@ -29,7 +28,7 @@ class Forecast(View):
         X, sample, blocks = history.linear, history.sample, history.blocks
         if blocks is None or 3 * X.shape[1] >= len(sample) / ROWS_PER_COLUMN:
             return None
-        noise, folds = history.resolution / np.sqrt(12), blocks.quarters
+        noise, folds = history.rounding, blocks.quarters
         imputer = Regression.fit(np.nan_to_num(X[sample]), noise)
         chosen = np.zeros(len(X), bool)
         chosen[sample] = True
@@ -42,7 +41,7 @@ class Forecast(View):
             return held_out_residuals(fits, columns, folds[rows]) * weights
 
         columns = history.by_chunk(sampled, remember=False)
-        fits = Regression.fit_trimmed(columns, noise, KEPT, folds[chosen])
+        fits = Regression.fit_trimmed(columns, noise, folds[chosen])
         errors = history.by_chunk(held_out, remember=True)
         chart, strength = Chart.fit(errors, history, "forecast", history.span, "root mean square")
         return cls(imputer, fits[-1], chart), strength

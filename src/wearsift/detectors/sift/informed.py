@@ -9,10 +9,9 @@ from wearsift.detectors.sift.detector import Sift
 from wearsift.detectors.sift.ensemble import TYPICAL
 from wearsift.detectors.sift.likeness import Likeness
 from wearsift.preprocessing.fleet import Fleet
-from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.scaling import SAMPLE, thinned
 from wearsift.preprocessing.smoothing import smooth
 
-_SAMPLE = 4096
 _EXTREME = 9  # a label-free score beyond this counts in full, whatever the known faults say
 _HALF_CONFIDENCE = 10  # known fault events
 
@@ -28,7 +27,7 @@ class SiftInformed(Sift):
         if known.all() or not known.any():
             return scores
         X = self.ensemble_.completed(training.X)
-        sample = thinned(np.flatnonzero(~known), _SAMPLE)
+        sample = thinned(np.flatnonzero(~known), SAMPLE)
         self.likenesses_ = Likeness.views(X, np.flatnonzero(known), sample, training.rng)
         likeness = self._likeness(X, training.fleet, 0)
         # Whichever ranks the known faults less well gives way, the more so the more are known.
@@ -72,7 +71,7 @@ class SiftInformed(Sift):
 
 def _agreement(scores: np.ndarray, known: np.ndarray) -> float:
     """Just above 0 if the known faults rank no higher than other rows, and 1 if above them all."""
-    others = np.sort(thinned(scores[~known], _SAMPLE))
+    others = np.sort(thinned(scores[~known], SAMPLE))
     return max(1e-3, 2 * float(others.searchsorted(scores[known]).mean()) / len(others) - 1)
 
 

@@ -19,8 +19,9 @@ from wearsift.storage import Stored
 
 _BAGS, _MOST_BAGS = 6, 24
 _AFFORDABLE = 6_000_000  # cells times bags: small data can afford more bags, for steadier scores
-_MOST_CONTRAST = 10
-_TABLE_ODDS = 0.4  # against the core. A series has more modes, and there they are 1
+# A bag's rows, and how many of them are averaged. The larger it is, the rarer a mode it respects.
+_SMALL_BAG, _SERIES_BAG, _TABLE_BAG, LARGE_BAG = (32, 4), (64, 8), (96, 4), (512, 3)
+_ODDS = 0.4  # against the core
 _PIECE = 2048  # rows for one thread
 _FAR = 1e30
 
@@ -73,7 +74,7 @@ class Neighbours(Stored):
 
     core: Bags  # the densest half, sensor by sensor: holds when faults are many
     core_weight: float
-    others: list[Bags]  # nearly all rows, which respects small modes; in a table, the half too
+    others: list[Bags]  # all rows, which respects small modes; in a table, the half too
     whitening: np.ndarray | None  # for `others`, to see readings that do not go together
     floor: float  # keeps the logarithm finite where rows repeat exactly
 
@@ -85,28 +86,24 @@ class Neighbours(Stored):
         fewest = _BAGS // 3 if series else _BAGS  # averaging over time steadies a series
         count = min(max(_AFFORDABLE // (total * max(X.shape[1], 40)), fewest), _MOST_BAGS)
 
-        def bags(rows: np.ndarray, among: np.ndarray, size: int, nearest: int) -> Bags:
-            return Bags.draw(rows[among], numbers[among], rng, size, nearest, count)
+        def bags(rows: np.ndarray, among: np.ndarray | slice, kind: tuple[int, int]) -> Bags:
+            return Bags.draw(rows[among], numbers[among], rng, *kind, count)
 
-        survey = Bags.draw(
-            X, np.arange(len(X)), rng, size=32, nearest=8, count=min(2 * count, _MOST_BAGS)
-        )
-        sparsity = survey.distances(X, 0)
-        densest = np.argsort(sparsity, kind="stable")
-        half, most = densest[: len(X) // 2 + 1], densest[: len(X) * 9 // 10 + 1]
+        sparsity = Bags.draw(X, np.arange(len(X)), rng, *_SMALL_BAG, count).distances(X, 0)
+        half = np.argsort(sparsity, kind="stable")[: len(X) // 2 + 1]
+        core = replace(bags(X, half, _SMALL_BAG), manhattan=True)
         # A second normal mode is about as dense as the first. Where the outer rows are far
         # sparser than the inner ones they are faults, and only the core can be trusted.
         floor = 0.01 * float(sparsity.mean()) / X.shape[1] ** 0.5 + 1e-4
         inner, outer = np.quantile(sparsity, [0.25, 0.75]) + floor
-        odds = float(np.log(min(outer / inner, _MOST_CONTRAST)) ** 2)
-        core = replace(bags(X, half, 32, 4), manhattan=True)
+        odds = float(np.log(outer / inner) ** 2)
+        weight = odds / (_ODDS + odds)
         if series:  # whitening would magnify the sensors that spike
-            return cls(core, odds / (1 + odds), [bags(X, most, 64, 8)], None, floor)
-        central = np.argsort(np.abs(X).sum(axis=1), kind="stable")[: len(X) // 2 + 1]
-        matrix = whitening(X[central])
+            return cls(core, weight, [bags(X, slice(None), _SERIES_BAG)], None, floor)
+        matrix = whitening(X[half])
         white = transformed(X, matrix)
-        others = [bags(white, most, 96, 4), bags(white, half, 32, 4)]
-        return cls(core, odds / (_TABLE_ODDS + odds), others, matrix, floor)
+        others = [bags(white, slice(None), _TABLE_BAG), bags(white, half, _SMALL_BAG)]
+        return cls(core, weight, others, matrix, floor)
 
     def distances(self, X: np.ndarray, first: int | None = None) -> np.ndarray:
         def piece(start: int) -> np.ndarray:

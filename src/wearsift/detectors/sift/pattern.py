@@ -9,7 +9,8 @@ from typing import Self
 
 import numpy as np
 
-from wearsift.detectors.sift.neighbours import Bags
+from wearsift.detectors.sift.chart import LEAST_LIMIT
+from wearsift.detectors.sift.neighbours import LARGE_BAG, Bags
 from wearsift.detectors.sift.view import Evidence, History, Readings, View
 from wearsift.preprocessing.blocks import FOLDS
 from wearsift.preprocessing.fleet import LATE, Fleet
@@ -18,8 +19,6 @@ from wearsift.preprocessing.smoothing import held, smooth
 
 _MOST_SENSORS = 4
 _SPANS = 2, 6, 18, 54, 162
-_ROWS, _NEAREST = 512, 2
-_LEAST_LIMIT = 0.06
 
 
 @dataclass
@@ -41,14 +40,14 @@ class Pattern(View):
         spread = np.abs(bands[sample]).mean(axis=0).reshape(-1, X.shape[1])
         units = (spread + spread.max(axis=0) + 1e-3).ravel()
         bands /= units
-        distances = np.empty(len(X))
+        distances, (size, nearest) = np.empty(len(X)), LARGE_BAG
         for fold in range(FOLDS + 1):
-            rows = thinned(sample[blocks.quarters[sample] != fold], _ROWS)
-            bag, held_out = Bags(bands[rows][None], rows[None], _NEAREST), blocks.quarters == fold
+            rows = thinned(sample[blocks.quarters[sample] != fold], size)
+            bag, held_out = Bags(bands[rows][None], rows[None], nearest), blocks.quarters == fold
             distances[held_out] = bag.distances(bands[held_out])
         view = cls(spans, units, bag, 2 * history.span, np.empty(0))
         sizes = view._averaged(distances, history.fleet)
-        view.limits = history.recurring_peak(sizes, 0.75)[:, 0] + _LEAST_LIMIT
+        view.limits = history.recurring_peak(sizes)[:, 0] + LEAST_LIMIT
         return view, np.log(sizes / view.limits[history.assets])
 
     def evidence(self, readings: Readings) -> Evidence:

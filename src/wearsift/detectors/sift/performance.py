@@ -9,16 +9,14 @@ from typing import Self
 
 import numpy as np
 
-from wearsift.detectors.sift.chart import Chart
+from wearsift.detectors.sift.chart import WINDOW, Chart
 from wearsift.detectors.sift.view import Evidence, History, Readings, View
 from wearsift.preprocessing.response import Response
-
-_SPANS = 32  # this many times the span of the other views
 
 
 @dataclass
 class Performance(View):
-    watched: np.ndarray  # True for each sensor that has a curve
+    watched: np.ndarray  # True for each sensor that has a curve, and keeps to it
     chart: Chart
 
     @classmethod
@@ -28,9 +26,9 @@ class Performance(View):
         watched = np.full(history.linear.shape[1], history.steady)
         response = history.steps.regimes
         if isinstance(response, Response) and len(response.switches) < len(response.conditions):
-            watched |= response.explained
+            watched |= response.explained & ~history.wanders
         # A block must hold several spans, or its peak says little.
-        span = min(_SPANS * history.span, history.blocks.length / 4)
+        span = min(WINDOW * history.span, history.blocks.length / 4)
         if span <= 2 * history.span or not watched.any():
             return None
         residuals = history.linear * watched

@@ -10,10 +10,7 @@ import numpy as np
 
 from wearsift.detectors.sift.chart import Chart
 from wearsift.detectors.sift.view import Evidence, History, Readings, View
-from wearsift.preprocessing.regression import Regression, held_out_residuals
-
-KEPT = 0.8  # the share of rows that a regression is fitted to: those that fit it best
-ROWS_PER_COLUMN = 2
+from wearsift.preprocessing.regression import ROWS_PER_COLUMN, Regression, held_out_residuals
 
 
 @dataclass
@@ -26,15 +23,15 @@ class Relation(View):
         X, sample = history.linear, history.sample
         if history.blocks is None or X.shape[1] >= len(sample) / ROWS_PER_COLUMN:
             return None
-        folds, noise = history.blocks.quarters, history.resolution / np.sqrt(12)
-        fits = Regression.fit_trimmed(np.nan_to_num(X[sample]), noise, KEPT, folds[sample])
+        folds = history.blocks.quarters
+        fits = Regression.fit_trimmed(np.nan_to_num(X[sample]), history.rounding, folds[sample])
 
         def held_out(rows: slice, _: object) -> np.ndarray:
             # Adding 0 times a missing cell keeps its residual missing.
             return held_out_residuals(fits, fits[-1].completed(X[rows]), folds[rows]) + 0 * X[rows]
 
         # On a machine that wanders, relations bend for a while in the ordinary course of things.
-        span = history.span if history.steady else max(history.span / 4, 1)
+        span = max(history.span / history.slack, 1)
         residuals = history.by_chunk(held_out, remember=False)
         chart, strength = Chart.fit(residuals, history, "relation", span)
         return cls(fits[-1], chart), strength

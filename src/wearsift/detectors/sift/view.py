@@ -10,13 +10,15 @@ import numpy as np
 from wearsift.detectors.base import nearest
 from wearsift.preprocessing.blocks import Blocks, quantile
 from wearsift.preprocessing.fleet import Fleet, chunks
-from wearsift.preprocessing.regression import resolution
-from wearsift.preprocessing.scaling import spread_out, thinned
+from wearsift.preprocessing.levels import FAR, judged_normal
+from wearsift.preprocessing.regression import KEPT, resolution
+from wearsift.preprocessing.scaling import SAMPLE, spread_out, thinned
 from wearsift.preprocessing.steps import Steps
 from wearsift.storage import Stored
 
-SAMPLE = 8192  # rows that a view is fitted on
 _WANDERING = 0.3  # the spread between blocks, over that within one, at which a sensor wanders
+_SLACK = 8  # a machine that wanders can be watched this many times less closely
+_RECURS = 0.75  # a limit is this quantile of the blocks' peaks
 POINTS = 10  # of score, for evidence that is e times as large
 
 
@@ -51,6 +53,11 @@ class History(Readings):
         assets = None if self.fleet is None else self.fleet.numbers[self.sample]
         return resolution(self.linear[self.sample], assets)
 
+    @property
+    def rounding(self) -> np.ndarray:
+        """The deviation that each sensor's last digit alone gives it."""
+        return self.resolution / np.sqrt(12)
+
     def wandering(self, residuals: np.ndarray) -> np.ndarray:
         """The spread of the blocks' medians over that within one, beyond chance: 1 is much."""
         fleet, blocks = self.fleet, self.blocks
@@ -66,7 +73,7 @@ class History(Readings):
         if not between:
             return np.zeros(residuals.shape[1])
         apart, noise = (quantile(np.vstack(each)[None], 0.5)[0] for each in (between, within))
-        ratio = np.nan_to_num(apart / (noise + self.resolution / 4 + 1e-6))
+        ratio = np.nan_to_num(apart / (noise + 1e-6))
         return np.maximum(ratio - 2 / np.sqrt(each), 0) / _WANDERING
 
     @cached_property
@@ -78,12 +85,17 @@ class History(Readings):
     def steady(self) -> bool:
         return not self.wanders.any()
 
+    @property
+    def slack(self) -> int:
+        """Where a sensor wanders, limits are wider by this factor, and means and waits shorter."""
+        return 1 if self.steady else _SLACK
+
     def typical(self, strength: np.ndarray) -> np.ndarray:
         """The median of the blocks' means, for each asset and then for the fleet."""
         assert self.blocks is not None
-        return self.blocks.by_asset(self.blocks.statistics(strength)[1], 0.5)[:, 0]
+        return self.blocks.by_asset(self.blocks.statistics(strength)[1])[:, 0]
 
-    def recurring_peak(self, values: np.ndarray, share: float) -> np.ndarray:
+    def recurring_peak(self, values: np.ndarray, share: float = _RECURS) -> np.ndarray:
         """That quantile of the blocks' peaks, for each asset and then for the fleet."""
         assert self.blocks is not None
         return self.blocks.by_asset(self.blocks.peaks(values, self.steady), share)
@@ -100,12 +112,6 @@ class Evidence:
     strength: np.ndarray  # for each row, the logarithm of its size
     sensors: np.ndarray  # rows x sensors, never negative: how much of it each sensor gives
     deviations: np.ndarray | None = None  # from the expected `linear` readings, if the view knows
-
-
-def gaps_to_nearest(strength: np.ndarray, readings: Readings, examples: np.ndarray) -> Evidence:
-    """Evidence that blames the sensors by their gaps to the nearest of some normal rows."""
-    gaps = readings.linear - examples[nearest(np.nan_to_num(readings.linear), examples)]
-    return Evidence(strength, np.square(np.nan_to_num(gaps)), gaps)
 
 
 @dataclass
@@ -130,6 +136,10 @@ class View(Stored):
     def evidence(self, readings: Readings) -> Evidence:
         raise NotImplementedError
 
+    def strength(self, readings: Readings) -> np.ndarray:
+        """In place of `evidence`, where no sensor is to be blamed."""
+        return self.evidence(readings).strength
+
     def scale(self, strength: np.ndarray, history: History) -> Scale:
         """In a table, a point is one deviation of the healthy rows, and a view adds beyond three.
 
@@ -138,17 +148,30 @@ class View(Stored):
         """
         if history.blocks is None:
             centre, spread = np.array(healthy_level(strength))[:, None]
-            return Scale(centre, centre + 3 * spread, 1 / spread)
+            return Scale(centre, centre + FAR * spread, 1 / spread)
         typical = history.typical(strength)
         onset = np.maximum(history.recurring_peak(strength, 0.5)[:, 0], 0)
         return Scale(typical, onset, POINTS / (1 + np.maximum(onset - typical, 0) / 2))
 
 
+class DistanceView(View):
+    """Gives a `strength` alone. Sensors are blamed by their gaps to the nearest normal row."""
+
+    examples: np.ndarray  # linear rows
+
+    def evidence(self, readings: Readings) -> Evidence:
+        X = readings.linear
+        gaps = X - self.examples[nearest(np.nan_to_num(X), self.examples)]
+        return Evidence(self.strength(readings), np.square(np.nan_to_num(gaps)), gaps)
+
+
+def normal_examples(history: History, strength: np.ndarray) -> np.ndarray:
+    sample = history.sample
+    normal = sample[strength[sample] <= np.quantile(strength[sample], KEPT)]
+    return np.nan_to_num(history.linear[thinned(normal, 128)])
+
+
 def healthy_level(values: np.ndarray) -> tuple[float, float]:
     """The median and deviation of the values that are left once the high ones are clipped off."""
-    kept = ordered = np.sort(values)
-    for _ in range(10):
-        low, centre, high = kept[np.array([1, 2, 3]) * len(kept) // 4].tolist()
-        spread = max((high - low) / 1.349, 0.01)
-        kept = ordered[: ordered.searchsorted(centre + 3 * spread, side="right")]
-    return centre, spread
+    _, centre, spread = judged_normal(np.sort(values), len(values))
+    return centre, max(spread, 0.01)

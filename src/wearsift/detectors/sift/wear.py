@@ -41,7 +41,7 @@ class Wear(View):
             return None
         steadiness = np.mean([growth(np.abs(life.mean(axis=1))) for life in lives], axis=0)
         noise = np.mean([life.var(axis=1, ddof=1).mean(axis=0) for life in lives], axis=0)
-        weights = np.maximum(steadiness, 0.1) ** 2
+        weights = np.maximum(steadiness, 0) ** 2
         span = min(_SHARE_OF_LIFE * float(np.median(fleet.counts)), _LONGEST_SPAN)
         # In these units, one row's noise has length 1.
         weights /= np.sqrt((weights**2 * noise).sum()) + 1e-6

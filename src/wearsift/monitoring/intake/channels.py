@@ -14,6 +14,7 @@ _USUAL_CODES = np.array([-99, 888.8, -273.15, 32767, -32767, -32768, 65535, 2**3
 _NINES = np.array([999, 999.9, 9999, 9999.9, 99999, 999999])
 _FAR = 20  # ranges of the other readings, for any other repeated value to count as a code
 _TURNS = 360, 2 * np.pi
+_NEAR = 0.05  # of a turn
 
 
 @dataclass
@@ -151,14 +152,15 @@ def _angle(values: np.ndarray, steps: np.ndarray, is_condition: bool) -> tuple[f
         leaps = np.abs(steps) / turn
         # Not a switch between two values: it comes near each end with several.
         ends = (
-            np.unique(values[np.abs(values - end) < turn / 20]) for end in (start, start + turn)
+            np.unique(values[np.abs(values - end) < _NEAR * turn]) for end in (start, start + turn)
         )
         if not (within and min(map(len, ends)) > 2):
             continue
-        if (leaps > 0.9).sum() > max(1, ((leaps > 0.5) & (leaps <= 0.9)).sum() / 2):
+        wraps = leaps > 1 - 2 * _NEAR
+        if wraps.sum() > max(1, (leaps[~wraps] > 0.5).sum() / 2):
             mean = np.exp(2j * np.pi * values / turn).mean()
             bearing = float(np.angle(mean)) * turn / (2 * np.pi)
-            roams = np.abs(_wrapped(values - bearing, turn)).max() > 0.45 * turn
+            roams = np.abs(_wrapped(values - bearing, turn)).max() > turn / 2 - _NEAR * turn
             return turn, np.nan if roams and not is_condition else bearing
     return 0, np.nan
 

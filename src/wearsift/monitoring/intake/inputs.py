@@ -23,7 +23,7 @@ class Batch:
     unusual: np.ndarray  # and how many readings of a condition lay well outside the history's
     stopped: np.ndarray
     silence: np.ndarray  # for each cell, 0 or one of the conditions of `liveness`
-    state: State
+    fleet: Fleet | None  # None where each row stands alone
 
 
 @dataclass
@@ -39,28 +39,22 @@ class Inputs(Stored):
     @classmethod
     def fit(
         cls, rows: Rows, columns: list[str], conditions: list[str], running: str | None
-    ) -> "Inputs":
-        """`running` is the user's rule, if there is one."""
+    ) -> tuple["Inputs", Batch]:
+        """The inputs, and these rows' batch. `running` is the user's rule, if there is one."""
         X, fleet = rows.readings(columns), Fleet.of(rows.assets, len(rows), times=rows.stamps)
         channels = Channels.fit(X, fleet, np.isin(columns, conditions))
         rule = None if running is None else Running.parse(running)
         rule = rule and rule.among(columns)
-        if fleet is None:
-            return cls(columns, conditions, channels, rule, None, None)
-        channels.blank_codes(X)
-        if running is None and fleet.is_series:
-            rule = Running.find(X, columns, conditions, ~channels.counters & (channels.turns == 0))
-        stopped = np.zeros(len(X), bool) if rule is None else rule.apply(X, columns) == 0
-        liveness = Liveness.fit(X, fleet, stopped)
-        return cls(
-            columns,
-            conditions,
-            channels,
-            rule,
-            liveness,
-            fleet.usual_interval(),
-            bool(stopped.any()),
-        )
+        inputs = cls(columns, conditions, channels, rule, None, None)
+        if fleet is not None:
+            channels.blank_codes(X)
+            if running is None and fleet.is_series:
+                plain = ~channels.counters & (channels.turns == 0)
+                inputs.running = rule = Running.find(X, columns, conditions, plain)
+            stopped = np.zeros(len(X), bool) if rule is None else rule.apply(X, columns) == 0
+            inputs.liveness = Liveness.fit(X, fleet, stopped)
+            inputs.interval, inputs.has_stops = fleet.usual_interval(), bool(stopped.any())
+        return inputs, inputs._batch(X, fleet)
 
     @property
     def sensors(self) -> np.ndarray:
@@ -68,20 +62,23 @@ class Inputs(Stored):
         return np.flatnonzero(~np.isin(self.columns, self.conditions))
 
     def batch(self, rows: Rows, state: State) -> Batch:
-        names = self.columns + ([RUNNING] if self.running else [])
-        matrix = rows.readings(self.columns, spare=len(names) - len(self.columns))
-        X, stopped = matrix[:, : len(self.columns)], np.zeros(len(rows), bool)
-        codes, spans = np.zeros(len(self.columns), int), np.empty((len(rows), 0))
+        fleet = Fleet.of(rows.assets, len(rows), state, rows.stamps)
+        return self._batch(rows.readings(self.columns), fleet)
+
+    def _batch(self, X: np.ndarray, fleet: Fleet | None) -> Batch:
+        """X is overwritten."""
+        matrix, names, stopped = X, self.columns, np.zeros(len(X), bool)
+        codes, spans = np.zeros(len(self.columns), int), np.empty((len(X), 0))
         unusual = np.zeros_like(codes)
         if self.channels is not None:
             codes = self.channels.blank_codes(X)
             for j in map(self.columns.index, self.conditions):
                 unusual[j] = self.channels.outside(X[:, j], j).sum()
         if self.running is not None:
-            matrix[:, -1] = self.running.apply(X, self.columns)
-            stopped = matrix[:, -1] == 0
+            matrix, names = np.c_[X, self.running.apply(X, self.columns)], [*names, RUNNING]
+            X, stopped = matrix[:, :-1], matrix[:, -1] == 0
         silence = np.zeros(X.shape, np.int8)
-        if fleet := Fleet.of(rows.assets, len(rows), state, rows.stamps):
+        if fleet:
             fleet.interval = self.interval
         if fleet and self.liveness is not None:
             silence = self.liveness.apply(X, fleet, stopped)
@@ -92,9 +89,7 @@ class Inputs(Stored):
             # Conditions at rest explain a cold start, if the history has shown one.
             X[np.ix_(stopped, self.sensors if self.has_stops else np.arange(X.shape[1]))] = np.nan
         frame = pd.DataFrame(matrix, columns=names, copy=False)
-        return Batch(
-            frame, spans, codes, unusual, stopped, silence, fleet.state() if fleet else state
-        )
+        return Batch(frame, spans, codes, unusual, stopped, silence, fleet)
 
     def check_loaded(self) -> None:
         if self.channels is not None and len(self.channels.codes) != len(self.columns):

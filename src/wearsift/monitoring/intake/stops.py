@@ -8,7 +8,7 @@ import numpy as np
 
 from wearsift.errors import InputError, require_known
 from wearsift.preprocessing.blocks import quantile
-from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.scaling import SAMPLE, thinned
 from wearsift.storage import Stored
 from wearsift.tables.options import column_key, option
 
@@ -60,7 +60,7 @@ class Running(Stored):
 
         Only the `plain` columns count: counters and angles tell nothing by their level.
         """
-        sample = np.where(plain, thinned(X, 8192), np.nan)
+        sample = np.where(plain, thinned(X, SAMPLE), np.nan)
         lowest, top = (quantile(sample[None], share)[0] for share in (0.01, 0.95))
         found = []
         for j in np.flatnonzero((top > 0) & (-0.02 * top < lowest) & (lowest < 0.1 * top)):
