@@ -140,6 +140,15 @@ def test_a_weekly_flush_is_normal_and_blinds_no_sensor(capsys):
     assert day(190) < event.start < day(192)
 
 
+def test_six_weeks_are_enough_to_learn_a_weekly_flush():
+    rows = pumps(160, 2)
+    times = rows["timestamp"].dt
+    flush = (rows["pump"] == "P-01") & (times.day_of_week == 5) & times.hour.between(2, 6)
+    rows.loc[flush, ["flow", "pressure"]] *= 0.8
+    monitor, new = fitted(rows, 42)
+    assert monitor.score(new).events.empty
+
+
 def test_a_slowly_logged_sensor_and_a_gap_are_ordinary():
     rows = with_fault(pumps(90), "P-02", 85, kind="rubbing seal")
     rows.loc[rows["timestamp"].dt.hour % 6 > 0, "current"] = np.nan

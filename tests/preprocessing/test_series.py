@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from wearsift.kernels import hyperbolic
 from wearsift.preprocessing.blocks import Blocks, quantile
 from wearsift.preprocessing.fleet import Fleet
+from wearsift.preprocessing.levels import judged_normal
 from wearsift.preprocessing.regression import Regression
 from wearsift.preprocessing.response import Response
 from wearsift.preprocessing.smoothing import smooth
@@ -44,6 +45,13 @@ def test_a_filled_block_and_its_neighbours_set_no_peak_but_a_brief_spike_does():
     peaks = blocks.peaks(values, steady=True).ravel()
     assert np.flatnonzero(np.isnan(peaks)).tolist() == [4, 5, 6] and peaks[12] == 9
     assert blocks.peaks(values, steady=False).ravel()[5] == 9
+
+
+def test_clipping_repeats_until_nothing_is_far_out():
+    # 100 goes first. Then the median falls to 3.5 and its distance to 1.5, which puts 11 too far.
+    normal, centre, deviation = judged_normal(np.array([1.0, 2, 3, 4, 5, 11, 100]), 7)
+    assert (normal.tolist(), centre) == ([1, 2, 3, 4, 5], 3)
+    assert deviation == pytest.approx(1.4826, abs=1e-4)
 
 
 def test_residuals_are_regression_errors_and_fill_missing_cells():

@@ -9,6 +9,7 @@ from wearsift.preprocessing.scaling import column_medians
 
 _ROUNDS = 10
 _CLIP = 3  # typical residuals
+_WITHIN = 0.9  # the share of each asset's mean that is taken off, so that no lag can explain it
 
 
 @dataclass
@@ -20,11 +21,11 @@ class Sample:
     folds: np.ndarray
 
     def within(self, values: np.ndarray) -> np.ndarray:
-        """Less each asset's offset, which no condition may explain. Its rows are together."""
+        """Less most of each asset's mean. An asset's rows are together."""
         starts = np.flatnonzero(np.diff(self.assets, prepend=-1))
         counts = np.diff(starts, append=len(values))
         means = np.add.reduceat(values, starts) / counts[:, None] - values.mean(axis=0)
-        return values - np.repeat(means, counts, axis=0)
+        return values - _WITHIN * np.repeat(means, counts, axis=0)
 
 
 @dataclass
