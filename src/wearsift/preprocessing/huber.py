@@ -52,8 +52,7 @@ class HuberFit:
         solver = np.linalg.solve(gram, centred.T)
         shrinkage = 1e-3 * len(curves) * np.eye(sample.curves)
         smoother = np.linalg.solve(curves.T @ curves + shrinkage, curves.T)
-        level = column_medians(errors)
-        target = np.where(np.isnan(errors), level, np.clip(errors, level - 10, level + 10))
+        target = np.where(np.isnan(errors), column_medians(errors), errors)
         for _ in range(_ROUNDS):
             expected = features @ (solver @ sample.within(target))
             sizes = np.abs(errors - expected)
@@ -70,7 +69,7 @@ class HuberFit:
             moments = all_moments - part.T @ target[held_out]
             changes.append(np.linalg.solve(gram - part.T @ part, moments))
             missed[held_out] = target[held_out] - part @ changes[-1]
-        offset = np.zeros_like(level)
+        offset = np.zeros(len(least))
         if fleets is not None:
             offset = column_medians(errors / np.exp(curves @ noise))
             # Unless its own weights do better on held-out rows, it keeps only its own level.
