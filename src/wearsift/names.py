@@ -30,6 +30,13 @@ METHODS = {
     "knn": "wearsift.detectors.classical.knn:KNN",
     "mcd": "wearsift.detectors.classical.mcd:MCD",
     "pca": "wearsift.detectors.classical.pca:PCA",
+    "ncae": "wearsift.detectors.deep.ncae:NCAE",
+    "itsr": "wearsift.detectors.deep.itsr:ITSR",
+    "reweighting": "wearsift.detectors.refinement.reweighting:Reweighting",
+    "ad-ddpm": "wearsift.detectors.deep.diffusion.ad_ddpm:ADDDPM",
+    "dte": "wearsift.detectors.deep.diffusion.dte:DTE",
+    "lstm-ae": "wearsift.detectors.refinement.sequence_ae:LSTMAE",
+    "conv-ae": "wearsift.detectors.refinement.sequence_ae:ConvAE",
 }
 
 # What a model file calls each class. A class may move or be renamed, but its tag stays.
@@ -41,6 +48,7 @@ STORED = {
     "q-network": "wearsift.detectors.deep.read.network:QNetwork",
     "imported": "wearsift.detectors.imported:Imported",
     "autoencoder": "wearsift.networks.autoencoder:Autoencoder",
+    "sequence-autoencoder": "wearsift.detectors.refinement.sequence_backbone:SequenceAutoencoder",
     "fitted-estimator": "wearsift.detectors.refinement.estimator:FittedEstimator",
     "likeness": "wearsift.detectors.sift.likeness:Likeness",
     "signature": "wearsift.detectors.sift.density:Signature",

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor, nn
 
 from wearsift.errors import InputError
-from wearsift.kernels.pieces import pieces
+from wearsift.kernels.windows import Matrix
 from wearsift.networks.training import Batches, Layout, Weights, initialise
 
 Loss = Callable[[Tensor, Tensor], Tensor]  # of a batch and its noise
 _CELLS_AT_ONCE = 2**17  # of input, when nothing is learned; the activations then stay small
+_DRAWN = nn.Linear, nn.Conv1d, nn.Conv2d, nn.ConvTranspose1d, nn.ConvTranspose2d, nn.LSTM
 
 
 class Network(nn.Module):
@@ -50,7 +51,7 @@ class Network(nn.Module):
         drawn = {
             name: weight.detach().numpy()
             for prefix, layer in self.named_modules()
-            if isinstance(layer, nn.Linear | nn.Conv2d | nn.ConvTranspose2d)
+            if isinstance(layer, _DRAWN)
             for name, weight in layer.named_parameters(prefix)
             if weight.requires_grad
         }
@@ -64,10 +65,10 @@ class Network(nn.Module):
         return network._placed(device)
 
     @classmethod
-    def restored(cls, layout: Layout, weights: Weights, device: str) -> Self:
+    def restored(cls, layout: Layout, weights: Weights, device: str, **settings: Any) -> Self:
         """Ready to score, on the processor if this machine lacks the device that trained it."""
-        network = cls._built(layout)
-        network.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+        network = cls._built(layout, **settings)
+        network.load(weights)
         return network._placed(device if _exists(device) else "cpu")
 
     @classmethod
@@ -78,9 +79,17 @@ class Network(nn.Module):
     def _placed(self, device: str) -> Self:
         return self.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    def weights(self) -> Weights:
+        """A copy of what a model file holds."""
+        state = self.kept().state_dict()
+        return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
+
+    def load(self, weights: Weights) -> None:
+        self.load_state_dict({name: torch.tensor(array) for name, array in weights.items()})
+
     def batch(self, X: np.ndarray) -> Tensor:
         """Rows as they are; image bytes as floats in the range that the decoder can draw."""
-        x = torch.tensor(X, device=next(self.parameters()).device).float()
+        x = torch.tensor(X, device=(weight := next(self.parameters())).device).to(weight.dtype)
         if not self.layout.images:
             return x
         if x.shape[1:] != self.layout.shape:
@@ -88,12 +97,21 @@ class Network(nn.Module):
         x = x / 127.5 - 1 if self.layout.output == "tanh" else x / 255
         return x.contiguous(memory_format=torch.channels_last)
 
-    def map(self, function: Callable[[Tensor], Tensor], X: np.ndarray) -> np.ndarray:
+    def map(self, function: Callable[[Tensor], Tensor], X: Matrix) -> np.ndarray:
         """Apply one of the network's functions to X, a part at a time."""
-        size = max(1, _CELLS_AT_ONCE // max(X[0].size, int(np.prod(self.layout.shape))))
+        size = max(1, _CELLS_AT_ONCE // max(X[0].size, int(np.prod(self.layout.shape)), 64))
         with self.evaluating():
-            parts = (function(self.batch(piece)) for piece in pieces(X, size))
+            parts = (function(self.batch(X[at : at + size])) for at in range(0, len(X), size))
             return np.concatenate([part.cpu().numpy().copy() for part in parts])
+
+    def in_float64(self, function: Callable[[Tensor], Tensor], X: Matrix) -> np.ndarray:
+        """`map`, so that a row's result does not depend on its batch. The network stays float64."""
+        return self.double().map(function, X)
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        with torch.enable_grad(), _repeatable():
+            yield
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -121,7 +139,7 @@ class TorchLearner:
     def train(self, batches: Batches, epoch: int) -> None:
         self.network.epoch = epoch
         noise = torch.from_numpy(batches.noise).to(self.device)
-        with torch.enable_grad(), _repeatable():
+        with self.network.learning():
             for step in range(len(batches.rows)):
                 for turn, (loss_of, moved, optimiser) in enumerate(self.players):
                     own = batches.turn(step, turn)
@@ -140,8 +158,7 @@ class TorchLearner:
             return np.array([loss.item() for loss in map(network.loss, inputs, noise)])
 
     def weights(self) -> Weights:
-        state = self.network.kept().state_dict()
-        return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
+        return self.network.weights()
 
 
 def _repeatable() -> AbstractContextManager[None]:

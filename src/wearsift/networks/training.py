@@ -82,10 +82,9 @@ class Subset:
     def batches(
         self, size: int, noise_width: int, rng: np.random.Generator, passes: int = 1
     ) -> Iterator[Batches]:
-        """Shuffled passes. A short last batch is filled up with rows from the start."""
+        """Shuffled passes."""
         order = np.concatenate([rng.permutation(self.positions) for _ in range(passes)])
-        size = min(size, max(2, len(self.positions)))  # pairs and batch norm need two rows
-        rows = np.resize(order, (math.ceil(len(order) / size), size))
+        rows = in_batches(order, min(size, max(2, len(self.positions))))
         for part in pieces(rows, _STEPS_AT_ONCE):
             noise = rng.standard_normal((*part.shape, noise_width), np.float32)
             yield Batches(*addressable(self.X, part), noise)
@@ -127,8 +126,20 @@ class Schedule:
         return outcome
 
 
+def in_batches(order: np.ndarray, size: int) -> np.ndarray:
+    """One batch in each row. A short last batch is filled up with rows from the start."""
+    size = min(size, max(2, len(order)))  # pairs and batch norm need two rows
+    return np.resize(order, (math.ceil(len(order) / size), size))
+
+
+def steps_for(rows: int, batch_size: int, epochs: int, min_updates: int) -> int:
+    """The steps of whole epochs: `epochs` of them, or enough to reach `min_updates`."""
+    batches = math.ceil(rows / batch_size)
+    return batches * max(int(epochs), math.ceil(min_updates / batches))
+
+
 def initialise(weights: Weights, start: Start, rng: np.random.Generator) -> None:
-    """Draw the first weights of dense and convolutional layers, the same for every backend."""
+    """Draw the first weights of a network's layers, the same for every backend."""
     for name, array in weights.items():
         if start == "torch":
             inputs = weights[name.replace(".bias", ".weight")][0].size

@@ -10,6 +10,7 @@ import numpy as np
 from wearsift.errors import Declined, InputError
 from wearsift.kernels.windows import Matrix, Windows
 from wearsift.networks.autoencoder import Autoencoder, TrainingPlan, train_compiled
+from wearsift.networks.training import steps_for
 
 
 class Model(Protocol):
@@ -71,8 +72,8 @@ class DenseBackbone:
         row_weights = np.zeros(0 if member.weights is None else len(X), np.float32)
         if member.weights is not None:
             row_weights[member.rows] = member.weights / member.weights.mean()
-        batches = math.ceil(len(member.rows) / self.batch_size)
-        epochs = max(self.epochs, math.ceil((self.min_updates - start.updates) / batches))
-        updates, seed = start.updates + epochs * batches, int(rng.integers(2**63))
-        model = replace(start, weights=start.weights.copy(), updates=updates)
+        count, owed = len(member.rows), self.min_updates - start.updates
+        steps = steps_for(count, self.batch_size, self.epochs, owed)
+        epochs, seed = steps // math.ceil(count / self.batch_size), int(rng.integers(2**63))
+        model = replace(start, weights=start.weights.copy(), updates=start.updates + steps)
         return TrainingPlan(model, member.rows.astype(np.int32), row_weights, epochs, seed)

@@ -11,6 +11,8 @@ from wearsift.detectors.parameters import SCALERS, Count, Device, Natural, Posit
 from wearsift.detectors.refinement.backbone import Backbone, DenseBackbone, Member, Model
 from wearsift.errors import Declined, InputError
 
+_SEQUENCE_BACKBONES = ("lstm-ae", "conv-ae")
+
 
 class Framework(Detector):
     """A method that trains models through `_train`, and scores by the residuals of `models_`."""
@@ -23,7 +25,8 @@ class Framework(Detector):
     batch_size: Count = 128
     learning_rate: Positive = 1e-3
     device: Device = "cpu"
-    backbone: Any = "dense"  # or "torch", or a scikit-learn or PyOD detector or its import path
+    # Or "torch", "lstm-ae" or "conv-ae"; or a scikit-learn or PyOD detector, or its import path.
+    backbone: Any = "dense"
     backbone_params: dict[str, Any] | None = None
 
     def _refine(self, training: Training) -> np.ndarray | None:
@@ -60,11 +63,19 @@ class Framework(Detector):
             from wearsift.detectors.refinement.estimator import EstimatorBackbone
 
             return EstimatorBackbone(self.backbone, self.backbone_params or {})
+        if self.backbone in _SEQUENCE_BACKBONES:
+            from wearsift.detectors.refinement.sequence_backbone import SequenceBackbone
+
+            settings = self._settings(width, epochs)
+            return SequenceBackbone(self.backbone, int(self.window), self.device, *settings)
         return self._dense_backbone(width, epochs)
 
-    def _dense_backbone(self, width: int, epochs: int) -> DenseBackbone:
+    def _settings(self, width: int, epochs: int) -> tuple[int, int, int, int, float]:
         hidden = int(self.hidden or max(2, width // self.window // 3))
-        settings = hidden, int(epochs), self.min_updates, int(self.batch_size), self.learning_rate
+        return hidden, int(epochs), self.min_updates, int(self.batch_size), self.learning_rate
+
+    def _dense_backbone(self, width: int, epochs: int) -> DenseBackbone:
+        settings = self._settings(width, epochs)
         if self.backbone == "dense" and self.device == "cpu":
             return DenseBackbone(*settings)
         from wearsift.networks.torch_autoencoder import train_batched
@@ -72,7 +83,7 @@ class Framework(Detector):
         return DenseBackbone(*settings, partial(train_batched, device=self.device))
 
     def _is_autoencoder(self) -> bool:
-        return self.backbone in ("dense", "torch")
+        return self.backbone in ("dense", "torch", *_SEQUENCE_BACKBONES)
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         space: dict[str, Any] = {"scaler": trial.suggest_categorical("scaler", SCALERS)}

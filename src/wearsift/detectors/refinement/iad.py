@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from wearsift.detectors.base import Training
 from wearsift.detectors.parameters import Count, NonNegative, Trial
-from wearsift.detectors.refinement.backbone import Member
+from wearsift.detectors.refinement.backbone import Member, Model
 from wearsift.detectors.refinement.framework import Framework
 
 
@@ -20,16 +20,21 @@ class IAD(Framework):
     n_iterations: Count = 5  # rounds after the first, unweighted one
 
     def _refine(self, training: Training) -> None:
-        X, rng, rows = training.X, training.rng, np.arange(len(training.X))
-        (model,) = self._train(X, [Member(rows)], rng)
-        scores, fewest = model.residuals(X), len(X) + 1
+        (model, scores), fewest = self._round(training), len(training.X) + 1
         for number in range(1, self.n_iterations + 1):
             weights, was_high = importance(scores, self.sharpness), scores > np.median(scores)
-            (model,) = self._train(X, [Member(rows, weights, start=model)], rng)
-            scores = model.residuals(X)
+            model, scores = self._round(training, weights, model)
             crossed = int(np.count_nonzero(was_high != (scores > np.median(scores))))
             if crossed < fewest:
                 fewest, self.models_, self.weights_, self.round_ = crossed, [model], weights, number
+
+    def _round(
+        self, training: Training, weights: np.ndarray | None = None, start: Model | None = None
+    ) -> tuple[Model, np.ndarray]:
+        """Train on all rows, and score them."""
+        everything = Member(np.arange(len(training.X)), weights, start)
+        (model,) = self._train(training.X, [everything], training.rng)
+        return model, model.residuals(training.X)
 
     def search_space(self, trial: Trial, width: int) -> dict[str, Any]:
         return super().search_space(trial, width) | {

@@ -32,7 +32,7 @@ class RDA(Framework):
             self.models_ = self._train(low_rank, [member], training.rng, self.inner_iteration or 0)
             member.start = autoencoder = self.models_[0]
             if not isinstance(autoencoder, Autoencoder):
-                raise Declined("RDA needs reconstructions, which only the autoencoder gives")
+                raise Declined("RDA needs reconstructions, which only the dense autoencoder gives")
             error = X - autoencoder.reconstruct(low_rank)
             norms = np.sqrt(np.einsum("ij,ij->i", error, error))
             if self.threshold_quantile is None:

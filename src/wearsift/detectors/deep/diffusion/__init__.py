@@ -1,0 +1,1 @@
+"""Methods that learn from rows to which noise was added step by step."""
