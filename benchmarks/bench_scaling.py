@@ -12,9 +12,9 @@ from wearsift.detectors.base import Detector
 from wearsift.names import METHODS
 
 ROWS, WIDTH = 10_000, 24
-# These train until they stop improving, so they are held to a few epochs to compare like with like.
+# These train until they stop improving, or for long, so they are held to a few epochs.
 FEW_EPOCHS = {"epochs": 2, "min_updates": 0}
-HELD = ("lcae", "deep-svdd", "alad", "loe")
+HELD = ("lcae", "deep-svdd", "alad", "loe", "ncae", "itsr", "ad-ddpm", "dte", "lstm-ae", "conv-ae")
 
 
 def _run(name: str, X: np.ndarray, assets: int = 1) -> Detector:

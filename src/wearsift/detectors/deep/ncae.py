@@ -36,11 +36,11 @@ class NCAE(FixedLength):
 
     architecture = NCAENetwork
 
-    scaler: str = "arcsinh"
+    scaler: str = "minmax"  # centred rows give codes in all directions, and arbitrary suspects
     latent: Count | None = None  # a third of the sensors, from 2 to 32
     anomaly_ratio: Annotated[float, Field(ge=0, lt=1)] = 0.1  # τ, the suspects' share of a batch
     prototype_spread: Positive = 0.1  # σ
-    reconstruction_weight: Positive = 1.0  # λ
+    reconstruction_weight: Positive = 10.0  # λ
 
     def _latent(self, sensors: int) -> int:
         return self.latent or min(32, max(2, sensors // 3))
@@ -79,7 +79,7 @@ class NCAE(FixedLength):
             "anomaly_ratio": trial.suggest_float("anomaly_ratio", 0.01, 0.3, log=True),
             "prototype_spread": trial.suggest_float("prototype_spread", 0.02, 1, log=True),
             "reconstruction_weight": trial.suggest_float(
-                "reconstruction_weight", 0.1, 10, log=True
+                "reconstruction_weight", 0.1, 100, log=True
             ),
         }
 
