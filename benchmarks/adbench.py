@@ -1,4 +1,4 @@
-"""AUROC at the defaults on ADBench, for docs/methods.md: `python -m benchmarks.adbench DATA_DIR`."""
+"""AUROC at the defaults, for docs/methods.md: `python -m benchmarks.adbench DATA_DIR`."""
 
 import sys
 from pathlib import Path
