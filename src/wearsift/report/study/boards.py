@@ -6,31 +6,70 @@ from typing import Any
 import pandas as pd
 
 from wearsift.report.html import Entry, Listing
-from wearsift.report.study.answer import board_of, board_title
-from wearsift.report.study.caveats import caveats
+from wearsift.report.study.caveats import caveats, is_one_series, over_seeds, training
 from wearsift.report.study.tables import Tables
-from wearsift.report.words import ALPHA, METRICS, MISSING, count, listing, number, significant
+from wearsift.report.words import (
+    ALARM_METRICS,
+    ALPHA,
+    DIGITS,
+    METRICS,
+    MISSING,
+    count,
+    interval,
+    listing,
+    metric_title,
+    metric_value,
+    number,
+    percent,
+    significant,
+)
 
-_EVENT_DIGITS = {"vus_pr": 3, "event_recall": 3, "false_alarms": 1, "detection_delay": 1}
+_EVENT_METRICS = ("vus_pr", "event_recall", "false_alarms", "detection_delay")
 
 
-def leaderboards(tables: Tables) -> Iterator[tuple[Listing, Listing | None]]:
-    """Each dataset's main table, and its table of events or of agreement between runs."""
-    for answer in tables["answers"].itertuples():
+def leaderboards(tables: Tables, **equal: str) -> Iterator[tuple[Listing, Listing | None]]:
+    """Each dataset's main table, and its table of further metrics."""
+    for answer in tables.where("answers", **equal).itertuples():
         if answer.verdict == "no result":
             continue
         board = board_of(tables, answer)
         lead = board[board["headline"]].sort_values("value", ascending=False, kind="stable")
-        by_metric = by_method(board, "metric")
+        others = by_method(board[~board["headline"]], "metric")
+        # The rest fold away, so that the table fits the page. A study's own metrics come first.
+        order = ALARM_METRICS if tables.setting else sorted(others, key=METRICS.__contains__)
+        names = [name for name in order if name in others and name not in _EVENT_METRICS]
+        shown = {name: others.pop(name) for name in names[: 4 if tables.setting else 3]}
         methods = lead["method"].tolist()
-        extra = _events(tables, methods, by_metric) or _agreement(tables, methods, answer.dataset)
+        extra = _further(tables, methods, others) or _agreement(tables, methods, answer.dataset)
+        main = _main(tables, answer, lead, shown)
+        _add_seconds(extra if tables.setting and extra else main, tables, answer.dataset, methods)
         if extra:
-            extra.note += caveats(tables, answer.dataset)
-        yield _main(tables, answer, lead, by_metric), extra
+            extra.note = (extra.note + caveats(tables, answer.dataset)).strip()
+        if "sd_seeds" in lead:
+            cells = [Entry(number(sd), sd) for sd in lead["sd_seeds"]]
+            (extra or main).add_column(f"SD of {metric_title(answer.metric)} over seeds", cells)
+        yield main, extra
+
+
+def is_best(board: pd.DataFrame) -> pd.Series:
+    """The best method of one metric's leaderboard, and any with the very same score."""
+    return board["value"].isin(board["value"][board["standing"] == "best"])
+
+
+def board_title(tables: Tables, answer: Any) -> str:
+    if pd.isna(answer.contamination):
+        return tables.label(answer.dataset)
+    level = f"{percent(answer.contamination)} contaminated" if answer.contamination else "clean"
+    return f"{tables.label(answer.dataset)}, {level}"
+
+
+def board_of(tables: Tables, answer: Any) -> pd.DataFrame:
+    """All metrics of the leaderboard that this row of `answers` sums up."""
+    return tables.where("leaderboard", dataset=answer.dataset, contamination=answer.contamination)
 
 
 def method_cell(tables: Tables, method: str, mark: str = "") -> Entry:
-    small = "uses labels" if tables["methods"]["informed"][tables.methods.index(method)] else ""
+    small = "uses labels" if method in tables.informed else ""
     style = "name prose" if len(method) > 24 else "name"
     return Entry(method + mark, small=small, colour=tables.colours[method], style=style)
 
@@ -42,46 +81,54 @@ def by_method(table: pd.DataFrame, column: str) -> dict[str, pd.DataFrame]:
 
 
 def estimate_cell(value: float, low: float, high: float, digits: int = 3, sign: str = "") -> Entry:
-    ends = (number(end, min(digits, 2 if high - low > 0.015 else 3), sign) for end in (low, high))
-    return Entry(number(value, digits, sign), value, " to ".join(ends) if pd.notna(low) else "")
+    return Entry(number(value, digits, sign), value, interval(low, high, digits, sign))
 
 
 def _main(
-    tables: Tables, answer: Any, lead: pd.DataFrame, by_metric: dict[str, pd.DataFrame]
+    tables: Tables, answer: Any, lead: pd.DataFrame, others: dict[str, pd.DataFrame]
 ) -> Listing:
-    others = [m for m in METRICS if m in by_metric and m not in (answer.metric, *_EVENT_DIGITS)]
     key = {"dataset": answer.dataset, "contamination": answer.contamination}
     gaps = by_method(tables.where("differences", metric=answer.metric, **key), "against")
     if answer.best == "ae":
         gaps.pop("ae", None)
     against = [name for name in ("best", "ae") if name in gaps]
-    seconds = tables.where("runtime_by_dataset", dataset=answer.dataset).set_index("method")
-    floor = min(0, lead["low"].min(), lead["value"].min())
+    drawn = lead[["low", "value", "high", "chance"]]
+    floor = min(0, drawn.min().min())
+    span = (1 if answer.metric in METRICS else drawn.max().max()) - floor
     compared = answer.verdict in ("clear winner", "no clear winner")
     rows = []
     for row in lead.itertuples():
-        score = estimate_cell(row.value, row.low, row.high)
-        ends = pd.Series([row.low, row.value, row.high, row.chance]).fillna(row.value)
-        bar = tuple((ends - floor) / (1 - floor)) if pd.notna(row.value) else ()
-        time = seconds["seconds"].get(row.method, float("nan"))
+        ends = [*pd.Series([row.low, row.value, row.high]).fillna(row.value), row.chance]
+        bar = tuple((end - floor) / (span or 1) for end in ends) if pd.notna(row.value) else ()
         name = method_cell(tables, row.method, " †" if bar and not row.complete else "")
         rows.append(
             [
                 name,
                 _standing(row, compared, bar) if len(lead) > 1 else Entry("", bar=bar),
-                score,
+                estimate_cell(row.value, row.low, row.high),
                 *(_gap(gaps[reference], row.method) for reference in against),
-                *(_score(by_metric[metric], row.method) for metric in others),
-                Entry(significant(time), time),
+                *(_score(metric, board, row.method) for metric, board in others.items()),
             ]
         )
         rows[-1][1].colour = name.colour
-    header = ["Method", "Standing", METRICS[answer.metric], *(f"vs {name}" for name in against)]
-    header += [*(METRICS[metric] for metric in others), "Seconds"]
-    footer = ["chance", "", number(answer.chance), *[""] * len(against)]
-    footer += [*(number(by_metric[metric]["chance"].median()) for metric in others), ""]
-    note = _note(tables, answer, lead)
-    return Listing(header, rows, range(2, len(header)), board_title(tables, answer), note, footer)
+    header = ["Method", "Standing", metric_title(answer.metric)]
+    header += [*(f"vs {name}" for name in against), *map(metric_title, others)]
+    footer = ["chance", "", number(answer.chance), *[""] * len(against), *_chances(others)]
+    title = board_title(tables, answer)
+    if tables.setting:
+        title += f", at {training(tables, answer.reached)}"
+    return Listing(header, rows, range(2, len(header)), title, _note(tables, answer, lead), footer)
+
+
+def _add_seconds(table: Listing, tables: Tables, dataset: str, methods: list[str]) -> None:
+    times = tables.where("runtime_by_dataset", dataset=dataset).set_index("method")["seconds"]
+    table.add_column("Seconds", [Entry(significant(time), time) for time in times.reindex(methods)])
+    if tables.setting and len(tables.where("transductive", dataset=dataset)):
+        table.note += " Seconds were measured on fitted rows."
+
+
+def _chances(boards: dict[str, pd.DataFrame]) -> list[str]:
+    return [metric_value(metric, board["chance"].median()) for metric, board in boards.items()]
 
 
 def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Entry:
@@ -94,11 +141,11 @@ def _standing(row: Any, compared: bool, bar: tuple[float, ...]) -> Entry:
     return Entry(text, row.value, style="standing strong" if strong else "standing", bar=bar)
 
 
-def _score(board: pd.DataFrame, method: str, digits: int = 3) -> Entry:
+def _score(metric: str, board: pd.DataFrame, method: str) -> Entry:
     if method not in board.index:
         return Entry(MISSING)
     row = board.loc[method]
-    return estimate_cell(row["value"], row["low"], row["high"], digits)
+    return estimate_cell(row["value"], row["low"], row["high"], DIGITS.get(metric, 3))
 
 
 def _gap(gaps: pd.DataFrame, method: str) -> Entry:
@@ -121,8 +168,14 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
             "replication": f"Averaged over the normal classes, if any, then over {units}.",
         }[answer.unit]
     ]
+    if is_one_series(tables, answer.dataset):
+        sentences = [f"Measured on one series of {units}."]
+    if tables.seeds > 1:
+        sentences.append(f"Each score is a mean{over_seeds(tables, ' over ')}.")
     if pd.notna(answer.low):
         sentences.append(f"Intervals take {answer.unit}s as the independent unit.")
+    if tables.setting:
+        sentences.append("Chance alarms fall on random rows, about as many as are faulty.")
     if about["partial"]:
         sentences.append(f"Partial copy: {about['partial']}.")
     if not lead["complete"][lead["value"].notna()].all():
@@ -132,22 +185,23 @@ def _note(tables: Tables, answer: Any, lead: pd.DataFrame) -> str:
     return " ".join(sentences) + caveats(tables, answer.dataset)
 
 
-def _events(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:
-    digits = {metric: places for metric, places in _EVENT_DIGITS.items() if metric in boards}
-    if not digits:
+def _further(tables: Tables, methods: list[str], boards: dict[str, pd.DataFrame]) -> Listing | None:
+    if not boards:
         return None
     rows = [
-        [method_cell(tables, method), *(_score(boards[m], method, d) for m, d in digits.items())]
+        [method_cell(tables, method), *(_score(*pair, method) for pair in boards.items())]
         for method in methods
     ]
-    note = (
-        "An asset's k highest rows are its alarms, k being its number of anomalous rows. A false "
-        "alarm is a run of them that touches no event. Delay counts found events only. Random "
-        "alarms find most long events, so read recall together with false alarms."
-    )
-    footer = ["chance", *(number(boards[m]["chance"].median(), d) for m, d in digits.items())]
-    header = ["Method", *(METRICS[metric] for metric in digits)]
-    return Listing(header, rows, range(1, len(header)), "Events and false alarms", note, footer)
+    title, note = "Other metrics", ""
+    if "event_recall" in boards:
+        title = "Events, false alarms and other metrics"
+        note = (
+            "An asset's k highest rows are its alarms, k being its number of anomalous rows. A "
+            "false alarm is a run of them that touches no event. Delay counts found events only. "
+            "Random alarms find most long events, so read recall together with false alarms."
+        )
+    header = ["Method", *map(metric_title, boards)]
+    return Listing(header, rows, range(1, len(header)), title, note, ["chance", *_chances(boards)])
 
 
 def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | None:
@@ -155,9 +209,10 @@ def _agreement(tables: Tables, methods: list[str], dataset: str) -> Listing | No
     if values.empty:
         return None
     metrics = ["trendability", "prognosability"]
-    values = values.set_index(["method", "metric"])
+    every = pd.MultiIndex.from_product([methods, metrics])
+    values = values.set_index(["method", "metric"]).reindex(every).fillna({"reason": "no result"})
     rows = []
-    for method in filter(values.index.__contains__, methods):
+    for method in methods:
         found = [values.loc[method, metric] for metric in metrics]
         cells = [
             Entry(number(f["value"]), f["value"], f["reason"] or f"chance {number(f['chance'], 2)}")
