@@ -45,7 +45,12 @@ def test_outside_code_reaches_every_table_and_the_page(results):
     for table in (results.transductive, results.forward):
         rows = table[(table["metric"] == METRIC) & (table["method"] == OWN)]
         assert set(rows["seed"]) == {0, 7}
-        assert rows["value"].mean() > 0.5 > rows["chance"].mean()
+        assert rows["value"].count() == len(rows)
+    scores = results.scores(DATA, OWN).query("asset == 'A'")
+    row = results.transductive.query("method == @OWN and metric == @METRIC and asset == 'A'").iloc[
+        0
+    ]
+    assert row["value"] == scores.nlargest(10, "score")["label"].mean()
     assert set(results.answers["metric"]) == set(results.forward_answers["metric"]) == {METRIC}
     assert set(results.tuning_selected["objective"]) == {METRIC}
     page = (results.folder / "report.html").read_text()

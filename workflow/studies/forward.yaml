@@ -4,7 +4,7 @@ results: results/forward
 datasets: [skab, tep, smd]
 methods:
   [ae, ocsvm, iforest, wiracad, srr, usdr, rda, read-unsup, pca, knn, sift,
-   ae-w4, ocsvm-w4, iforest-w4, wiracad-w4, srr-w4, usdr-w4, rda-w4, read-unsup-w4]
+   ae-w3, ocsvm-w3, iforest-w3, wiracad-w3, srr-w3, usdr-w3, rda-w3, read-unsup-w3]
 forward: [0, 0.05, 0.2]
 seeds: [0, 1, 2]
 trials: 0
@@ -12,12 +12,22 @@ transductive: false
 keep: []
 controls: []
 
+# Each asset costs four fits, and the study has over 12,000 of them. To finish in half an hour on two
+# cores, the networks train on an eighth of their default rows, at twice the rate, and READ on fewer steps.
+params:
+  ae: &brief {batch_size: 32, min_updates: 750, epochs: 4, learning_rate: 0.002}
+  wiracad: *brief
+  srr: *brief
+  usdr: *brief
+  rda: *brief
+  read-unsup: {steps: 300, sampling_du: 200}
+
 variants:
-  ae-w4: {method: ae, params: &window {window: 4}}
-  ocsvm-w4: {method: ocsvm, params: *window}
-  iforest-w4: {method: iforest, params: *window}
-  wiracad-w4: {method: wiracad, params: *window}
-  srr-w4: {method: srr, params: *window}
-  usdr-w4: {method: usdr, params: *window}
-  rda-w4: {method: rda, params: *window}
-  read-unsup-w4: {method: read-unsup, params: *window}
+  ae-w3: {method: ae, params: &window {window: 3}}
+  ocsvm-w3: {method: ocsvm, params: *window}
+  iforest-w3: {method: iforest, params: *window}
+  wiracad-w3: {method: wiracad, params: *window}
+  srr-w3: {method: srr, params: *window}
+  usdr-w3: {method: usdr, params: *window}
+  rda-w3: {method: rda, params: *window}
+  read-unsup-w3: {method: read-unsup, params: *window}

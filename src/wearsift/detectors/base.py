@@ -74,6 +74,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         False  # `_fit` reads some rows at a time, so none is built ahead
     )
     uses_conditions: ClassVar[bool] = False  # a study passes it a dataset's conditions unasked
+    holds_out: ClassVar[bool] = False  # its `train_scores_` are out of sample already
     peak_spread: ClassVar[float | None] = None  # of its healthy peaks, at least, if it knows
     per_row: ClassVar[tuple[str, ...]] = ("train_scores_",)  # learned, but not needed to score
 
@@ -271,7 +272,11 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
             X = X.reshape(len(X), -1)
         if columns.is_frame(X):
             X = columns.numeric_frame(X, None if reset else self._column_names())
-        ready = _is_ready(X) and self._column_names() is None
+        if is_named := columns.is_plain_frame(X) and (reset or self._column_names() is not None):
+            if reset:
+                self.feature_names_in_ = X.columns.to_numpy(object)
+            X = np.ascontiguousarray(X.to_numpy())
+        ready = _is_ready(X) and (is_named or self._column_names() is None)
         if ready and reset:
             self.n_features_in_ = X.shape[1]
         if not ready or X.shape[1] != getattr(self, "n_features_in_", None):

@@ -44,9 +44,9 @@ def out_of_sample(
             ~held if labels is None else ~held | (labels == 1)
         )  # known faults are too few to spare
         known = None if labels is None else labels[rest]
-        model = clone(detector).fit(
-            X[rest], known, assets=rows[rest].assets, times=rows[rest].stamps
-        )
+        order = {"assets": rows[rest].assets, "times": rows[rest].stamps}
+        breaks = ~np.roll(rest, 1)[rest]  # no window spans the held-out rows
+        model = clone(detector).fit(X[rest], known, **order, breaks=breaks)
         found = model.anomaly_score(X, assets=rows.assets, times=rows.stamps)
         # Each fit has its own scale. The rows that both models have seen tell how they compare.
         (low, mid, high), (final_low, final_mid, final_high) = (

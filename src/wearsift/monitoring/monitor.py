@@ -15,7 +15,6 @@ from sklearn.base import clone
 
 from wearsift import names
 from wearsift.detectors.base import Detector
-from wearsift.detectors.sift.detector import Sift
 from wearsift.errors import InputError
 from wearsift.monitoring import findings, notes, pieces, seen
 from wearsift.monitoring.calibration import Calibration
@@ -110,7 +109,7 @@ class Monitor(Stored):
         self.detector.set_params(conditions=conditions or None)
         self.detector.fit(X, labels, assets=rows.assets, times=rows.stamps)
         scores = self.detector.train_scores_
-        if not isinstance(self.detector, Sift):  # whose own scores are out of sample already
+        if not self.detector.holds_out:
             scores = out_of_sample(self.detector, rows, X, labels)
         if scores.min() == scores.max():
             raise InputError("every row of the history scores alike: the sensors must vary in it")

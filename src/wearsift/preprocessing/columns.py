@@ -15,6 +15,12 @@ def is_frame(X: Any) -> bool:
     return hasattr(X, "iloc") and X.ndim == 2
 
 
+def is_plain_frame(X: Any) -> bool:
+    """Named columns of floats, which need none of scikit-learn's slow checks of a frame."""
+    named = is_frame(X) and X.size > 0 and all(type(name) is str for name in X.columns.tolist())
+    return named and set(X.dtypes.tolist()) == {np.dtype(float)}
+
+
 def numeric_frame(frame: Any, fitted: Sequence[str] | None) -> Any:
     """The frame's columns as numbers: all of them, or the fitted ones in the fitted order."""
     if not frame.columns.is_unique:

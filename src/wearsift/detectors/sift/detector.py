@@ -44,6 +44,7 @@ class Sift(Detector):
     """
 
     uses_conditions: ClassVar[bool] = True
+    holds_out = True
     takes_gaps: ClassVar[bool] = True
     takes_lags: ClassVar[bool] = True
     takes_rounding: ClassVar[bool] = True

@@ -7,14 +7,10 @@ import numpy as np
 from wearsift.kernels.jit import compiled
 from wearsift.preprocessing.fleet import GAP, Fleet
 from wearsift.preprocessing.scaling import thinned
+from wearsift.preprocessing.signals import angle_of, is_usual_code, wrapped
 from wearsift.storage import Stored
 
-# Loggers' usual stand-ins for "no reading". They count as codes only far outside a column's range.
-_USUAL_CODES = np.array([-99, 888.8, -273.15, 32767, -32767, -32768, 65535, 2**31 - 1, 2**32 - 1])
-_NINES = np.array([999, 999.9, 9999, 9999.9, 99999, 999999])
 _FAR = 20  # ranges of the other readings, for any other repeated value to count as a code
-_TURNS = 360, 2 * np.pi
-_NEAR = 0.05  # of a turn
 
 
 @dataclass
@@ -55,7 +51,7 @@ class Channels(Stored):
                 not conditions[j] and (steps > 0).sum() >= 20 + 50 * (steps < 0).sum()
             )
             if not channels.counters[j] and len(steps):
-                channels.turns[j], channels.bearings[j] = _angle(values, steps, conditions[j])
+                channels.turns[j], channels.bearings[j] = angle_of(values, steps, conditions[j])
         return channels
 
     @property
@@ -78,7 +74,7 @@ class Channels(Stored):
         for j in np.flatnonzero(far | [bool(codes) for codes in self.codes]):
             column = X[:, j]
             coded, beyond = np.isin(column, self.codes[j]), (column < low[j]) | (column > high[j])
-            coded[beyond] |= _is_usual_code(column[beyond])
+            coded[beyond] |= is_usual_code(column[beyond])
             column[coded], counts[j] = np.nan, coded.sum()
         return counts
 
@@ -88,7 +84,7 @@ class Channels(Stored):
         Returns, for each cell of `rates`, the usual intervals that its rate was taken over.
         """
         for j in np.flatnonzero(~np.isnan(self.bearings)):
-            X[:, j] = _wrapped(X[:, j] - self.bearings[j], self.turns[j])
+            X[:, j] = wrapped(X[:, j] - self.bearings[j], self.turns[j])
         spans = np.ones((len(X), len(self.rates)))
         if fleet is not None and len(self.rates):
             memory = fleet.memory("rates", 3, len(self.rates))
@@ -121,10 +117,6 @@ class Channels(Stored):
             raise ValueError("the channels' shapes disagree")
 
 
-def _is_usual_code(values: np.ndarray) -> np.ndarray:
-    return np.isin(values, _USUAL_CODES) | np.isin(np.abs(values), _NINES) | (np.abs(values) > 1e30)
-
-
 def _codes(ordered: np.ndarray) -> tuple[list[float], tuple[float, float]]:
     """Values at either end that lie far from all the rest; and the range of that rest."""
     values, counts = np.unique(ordered, return_counts=True)
@@ -135,38 +127,13 @@ def _codes(ordered: np.ndarray) -> tuple[list[float], tuple[float, float]]:
         span, ends = inner[-1] - inner[0], values[[0, -1]]
         apart = np.abs(ends - inner[[0, -1]])
         odd = (counts[[0, -1]] > 1) & (apart > _FAR * (span + np.abs(inner).max()))
-        odd |= _is_usual_code(ends) & (apart > span)
+        odd |= is_usual_code(ends) & (apart > span)
         if not odd.any():
             break
         codes += ends[odd].tolist()
         kept = ~np.isin(values, codes)
         values, counts = values[kept], counts[kept]
     return codes, (values[0], values[-1]) if len(values) else (0.0, 0.0)
-
-
-def _angle(values: np.ndarray, steps: np.ndarray, is_condition: bool) -> tuple[float, float]:
-    """A full turn and the usual direction, if the values leap from one end of it to the other."""
-    for turn in _TURNS:
-        start = 0 if values.min() >= 0 else -turn / 2
-        within = start <= values.min() and values.max() <= start + turn * 1.001
-        leaps = np.abs(steps) / turn
-        # Not a switch between two values: it comes near each end with several.
-        ends = (
-            np.unique(values[np.abs(values - end) < _NEAR * turn]) for end in (start, start + turn)
-        )
-        if not (within and min(map(len, ends)) > 2):
-            continue
-        wraps = leaps > 1 - 2 * _NEAR
-        if wraps.sum() > max(1, (leaps[~wraps] > 0.5).sum() / 2):
-            mean = np.exp(2j * np.pi * values / turn).mean()
-            bearing = float(np.angle(mean)) * turn / (2 * np.pi)
-            roams = np.abs(_wrapped(values - bearing, turn)).max() > turn / 2 - _NEAR * turn
-            return turn, np.nan if roams and not is_condition else bearing
-    return 0, np.nan
-
-
-def _wrapped(angles: np.ndarray, turn: float) -> np.ndarray:
-    return (angles + turn / 2) % turn - turn / 2
 
 
 @compiled
