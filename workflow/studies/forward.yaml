@@ -13,13 +13,15 @@ keep: []
 controls: []
 
 # Each asset costs four fits, and the study has over 12,000 of them. To finish in half an hour on two
-# cores, the networks train on an eighth of their default rows, at twice the rate, and READ on fewer steps.
+# cores, the networks see about a tenth of their default rows, at three times the learning rate. READ
+# takes fewer steps, and knn keeps fewer rows.
 params:
-  ae: &brief {batch_size: 32, min_updates: 750, epochs: 4, learning_rate: 0.002}
+  ae: &brief {batch_size: 32, min_updates: 500, epochs: 3, learning_rate: 0.003}
   wiracad: *brief
   srr: *brief
   usdr: *brief
   rda: *brief
+  knn: {max_rows: 4096}
   read-unsup: {steps: 300, sampling_du: 200}
 
 variants:

@@ -10,6 +10,7 @@ from wearsift.evaluation.events import runs
 from wearsift.evaluation.protocol import generator
 from wearsift.evaluation.splits import usual_step
 from wearsift.preprocessing.fleet import LATE
+from wearsift.preprocessing.scaling import thinned
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Series:
     @cached_property
     def level(self) -> np.ndarray:
         """Each column's median over the healthy rows; NaN if it has none."""
-        healthy = np.ma.masked_invalid(self.X[self.labels == 0])
+        healthy = np.ma.masked_invalid(self.X[thinned(np.flatnonzero(self.labels == 0), 1024)])
         if not len(healthy):
             return np.full(self.X.shape[1], np.nan)
         return np.ma.median(healthy, axis=0).astype(float).filled(np.nan)

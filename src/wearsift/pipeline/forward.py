@@ -61,7 +61,7 @@ class ForwardProblem(Problem):
             frame[_LABEL], roles["label"] = np.concatenate(shown), _LABEL
         conditions = positions(method.conditions or (), columns, len(columns))
         method.set_params(conditions=[columns[number] for number in conditions] or None)
-        read = [name for name in columns if frame[name].notna().any()]
+        read = frame[columns].count().loc[lambda cells: cells > 0].index.tolist()
         seed_worker(self.seed)
         try:
             return Monitor(method, **roles, include=read, duplicates="all").fit(frame)  # type: ignore[arg-type]

@@ -19,11 +19,13 @@ def angle_of(values: np.ndarray, steps: np.ndarray, is_condition: bool) -> tuple
         start = 0 if values.min() >= 0 else -turn / 2
         within = start <= values.min() and values.max() <= start + turn * 1.001
         leaps = np.abs(steps) / turn
+        if not within or leaps.max() < 0.5:
+            continue
         # Not a switch between two values: it comes near each end with several.
         ends = (
             np.unique(values[np.abs(values - end) < _NEAR * turn]) for end in (start, start + turn)
         )
-        if not (within and min(map(len, ends)) > 2):
+        if min(map(len, ends)) <= 2:
             continue
         wraps = leaps > 1 - 2 * _NEAR
         if wraps.sum() > max(1, (leaps[~wraps] > 0.5).sum() / 2):
