@@ -242,7 +242,7 @@ def test_a_malformed_dataset_is_named_with_where_to_get_it(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("sh"), reason="needs a shell")
 def test_a_study_moves_between_a_laptop_and_a_generic_cluster(tmp_path):
-    study = Study.of_pumps(tmp_path, methods=["ae"])
+    study = Study.of_pumps(tmp_path, methods=["ae"], forward=[0.1])
     study.score_all(results="local")
     study.run("out/scores/pumps/ae/fold0/transductive.parquet")
     commands = {
