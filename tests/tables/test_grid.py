@@ -298,6 +298,34 @@ def test_daily_files_that_overlap_count_each_reading_once(tmp_path):
     assert list(read_table(tmp_path, **LONG, every="10min").sensors["flow"]) == [4.5, 14.5]
 
 
+@pytest.mark.parametrize("name", ["pump", "Anlage"])
+@pytest.mark.parametrize("is_long", [False, True])
+def test_machines_are_never_averaged_with_each_other(name, is_long):
+    rows = pumps(50).rename(columns={"pump": name})
+    rows = rows.melt(["time", name], var_name="tag") if is_long else rows
+    with pytest.raises(InputError, match=f"several machines.*--asset '{name}'"):
+        read_table(rows, **LONG if is_long else {"time": "time", "every": "2h"})
+
+
+def test_two_tags_never_become_one_sensor():
+    rows = long(**{f"{site}/P1/flow": steady(range(5)) for site in ("North", "South")})
+    with pytest.raises(InputError, match="'North/P1/flow' and 'South/P1/flow' would be one sensor"):
+        read_table(rows, **LONG, tag_pattern="*/{asset}/{sensor}")
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("a.csv", "utf-16"), ("a.csv", "cp1252"), ("a.csv.gz", "utf-8")]
+)
+def test_pieces_keep_the_encoding_the_decimal_comma_and_cells_of_several_lines(
+    tmp_path, small_pieces, name, encoding
+):
+    rows = melted(pumps(200)).assign(tag=lambda rows: rows["tag"] + "°", note="a\nb;c\nd")
+    rows.to_csv(tmp_path / name, sep=";", decimal=",", index=False, encoding=encoding)
+    expected = read_table(rows, **BY_PUMP)
+    small_pieces()
+    pd.testing.assert_frame_equal(read_table(tmp_path / name, **BY_PUMP).sensors, expected.sensors)
+
+
 def test_names_stay_text():
     names = ["^a.*$", "*", "x'); DROP TABLE t; --", "{asset}", "time"]
     rows = long(**{f"P1.{name}": steady(range(5)) for name in names})

@@ -50,7 +50,13 @@ class Sample:
 
     def __init__(self, sheet: Sheet, options: TableOptions) -> None:
         self.sheet, self.options = sheet, options
-        named = (*options.keys, *options.conditions, *options.ignore, *options.include)
+        named = (
+            *options.keys,
+            options.value,
+            *options.conditions,
+            *options.ignore,
+            *options.include,
+        )
         taken = {*map(column_key, named), "(asset)"}
         self.free = {key: name for key, name in sheet.names.items() if key not in taken}
         self._rows = np.arange(0, len(sheet), 1 + len(sheet) // _SAMPLE)
@@ -106,6 +112,22 @@ class Sample:
         return next(
             (name for name in likely if self._repeats(name) and not self._holds_units(name)), None
         )
+
+    def splits_moments(self) -> str | None:
+        """A column of names that tells apart rows which share their time, and their tag."""
+        keys = [name for name in (self.options.time, self.options.tag) if name]
+        rows = pd.DataFrame({name: to_names(self.sheet[name]).codes for name in keys})
+        if 3 * (repeats := rows.duplicated().sum()) < len(rows):
+            return None
+        for key, name in self.free.items():
+            if name != self.options.value and (key.endswith("id") or not self.is_numeric(name)):
+                codes = to_names(self.sheet[name]).codes
+                if (
+                    self._repeats(name)
+                    and 3 * rows.assign(**{"": codes}).duplicated().sum() < repeats
+                ):
+                    return name
+        return None
 
     def long(self) -> dict[str, str]:
         """The options for a row per tag and time, if that is the layout."""
@@ -194,6 +216,14 @@ def require_wide(sheet: Sheet, options: TableOptions) -> None:
         time = {} if options.time or not (found := sample.time()) else {"time": found}
         raise NeedsOptions(f"{sheet.name} has a row for each tag and time", time | needed)
     require_no_event_log(sheet, options)
+
+
+def require_one_machine(sheet: Sheet, options: TableOptions) -> None:
+    """On a grid, the readings of several machines would be averaged with no sign of it."""
+    sample = Sample(sheet, options)
+    if (column := sample.asset() or sample.splits_moments()) is not None:
+        cause = f"{sheet.name} seems to hold several machines (if not, --ignore {column!r})"
+        raise NeedsOptions(cause, {"asset": column})
 
 
 def require_no_event_log(sheet: Sheet, options: TableOptions) -> None:

@@ -31,7 +31,7 @@ def whole_lines(read: Callable[[int], bytes], size: int) -> Iterator[tuple[bytes
             raise InputError(f"it has a line of over {size:,} bytes")
         yield piece[:end], False
         piece, is_first = piece[end:] + following, False
-    yield piece + following, is_first
+    yield b"".join([piece, following, *iter(lambda: read(size), b"")]), is_first
 
 
 def _last_line_end(piece: bytes) -> int:

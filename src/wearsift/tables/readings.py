@@ -15,7 +15,13 @@ from wearsift.tables import units
 from wearsift.tables.batches import ASSET, Input, assets_of, dialect_of, name_of, naming, series_of
 from wearsift.tables.bookkeeping import why_no_sensor
 from wearsift.tables.keys import as_word, to_names
-from wearsift.tables.layout import QUALITY_NAMES, UNIT_NAMES, VALUE_NAMES, require_no_event_log
+from wearsift.tables.layout import (
+    QUALITY_NAMES,
+    UNIT_NAMES,
+    VALUE_NAMES,
+    require_no_event_log,
+    require_one_machine,
+)
 from wearsift.tables.numbers import Numbers, is_text, to_numbers, trimmed
 from wearsift.tables.options import MAX_COLUMNS, column_key, first_few, option
 from wearsift.tables.patterns import parts_of
@@ -72,6 +78,7 @@ class Readings:
 
     def read(self) -> None:
         unfit: set[str] = set()
+        self._tags: dict[tuple[int, int], str] = {}
         for sheets in self.source.batches():
             if not self.clock:
                 self.name = name_of(sheets)
@@ -80,6 +87,8 @@ class Readings:
             self._add(sheets, unfit)
             if len(self.sensors) > MAX_COLUMNS:
                 raise InputError(f"{self.name}: it has over {MAX_COLUMNS:,} sensors, the limit")
+        if column_key(self.source.options.time) in map(column_key, self.sensors):
+            raise InputError(f"{self.name}: a sensor has the time column's name: rename the column")
         pattern = option("tag_pattern", repr(self.source.options.tag_pattern))
         if not self.spool.rows:
             cause = (
@@ -95,6 +104,8 @@ class Readings:
         options = self.source.options
         if options.tag is None and sheet.sensor is None and not self.scoring:
             require_no_event_log(sheet, options)
+        if not (options.has_assets or self.scoring):
+            require_one_machine(sheet, options)
         flags = [name for key, name in sheet.names.items() if key in QUALITY_NAMES]
         if flags and not options.quality and (options.tag or sheet.sensor):
             self.notes.append(f"bad readings count as good: give {option('quality', flags[0])}")
@@ -169,6 +180,12 @@ class Readings:
             else:
                 asset = 0 if owners is not None else self.assets.number(parts.get("asset", ""))
                 pairs.append((self.sensors.number(parts.get("sensor", tag)), asset))
+                other = self._tags.setdefault(pairs[-1], tag)
+                if column_key(other) != column_key(tag):
+                    raise InputError(
+                        f"{self.name}: the tags {other!r} and {tag!r} would be one sensor: let "
+                        f"{option('tag_pattern')} keep what tells them apart"
+                    )
         sensors, named = (
             np.array(column, np.int32)[tags.codes] for column in zip(*pairs, (-1, -1), strict=True)
         )
