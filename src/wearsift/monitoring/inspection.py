@@ -42,8 +42,7 @@ def inspected(paths: Sequence[Path], given: dict[str, Any]) -> Inspection:
         if gridded.grid is not None and gridded.grid.holds.any():
             given, table, rows = given | {"every": every}, gridded, Rows.of(gridded)
     columns = list(table.sensors)
-    inputs = Inputs.fit(rows, columns, table.conditions, None)
-    batch = inputs.batch(rows, {})
+    inputs, batch = Inputs.fit(rows, columns, table.conditions, None)
     step = table.grid.step if table.grid else inputs.interval
     constant = (table.sensors.min() == table.sensors.max()).to_numpy()
     # A channel with nothing plugged in shows one code throughout.
