@@ -194,7 +194,7 @@ def test_the_monitor_and_the_command_line_take_a_window(tmp_path, monkeypatch):
 
 def test_the_docs_framework_takes_a_window_and_any_backbone():
     names = {}
-    exec(blocks("docs/methods.md", "python")[-1], names)
+    exec(blocks("docs/extending.md", "python")[0], names)
     X = series()[0]
     X[300] += 20
     for backbone in ("dense", "sklearn.svm.OneClassSVM"):

@@ -201,7 +201,7 @@ def download(folder):
     fetch("http://127.0.0.1:{port}/rows.txt", folder / "rows.txt", "sha256:{checksum}")
 
 def load(folder):
-    return Dataset(X=np.loadtxt(folder / "rows.txt", ndmin=2))
+    return Dataset(X=np.loadtxt(folder / "rows.txt", ndmin=2), labels=[0])
 
 SOURCES = dict(served=Source(load=load, task="detection", folder="served", download=download))
 """

@@ -265,6 +265,7 @@ def test_a_long_export_is_known_by_its_numbers_whatever_its_names(order):
     [
         {"state": np.repeat(["idle", "full", "idle"], 20), "value": np.repeat([1.5, 9.5, 1.5], 20)},
         {"name": ["Feed pump", "Spare pump"] * 30, "pump": ["a", "b"] * 30, "value": 1.5},
+        {"tag": [[1], [2]] * 30, "value": 1.5},
         {"channel": ["a", "b"] * 30, "value": 1.5, "pressure": 2.5},
     ],
 )

@@ -43,6 +43,8 @@ def inspected(paths: Sequence[Path], given: dict[str, Any]) -> Inspection:
             given, table, rows = given | {"every": every}, gridded, Rows.of(gridded)
     columns = list(table.sensors)
     inputs, batch = Inputs.fit(rows, columns, table.conditions, None)
+    assert inputs.channels is not None
+    codes = inputs.channels.blank_codes(rows.readings(columns))
     step = table.grid.step if table.grid else inputs.interval
     constant = (table.sensors.min() == table.sensors.max()).to_numpy()
     # A channel with nothing plugged in shows one code throughout.
@@ -53,7 +55,7 @@ def inspected(paths: Sequence[Path], given: dict[str, Any]) -> Inspection:
         "unit": [table.units.get(name, "") for name in columns],
         "missing": missing.mean(axis=0),
         "frozen": ((constant | (batch.silence == FROZEN)) & ~missing & ~unplugged).mean(axis=0),
-        "coded": np.where(unplugged, 1 - missing.mean(axis=0), batch.codes / len(rows)),
+        "coded": np.where(unplugged, 1 - missing.mean(axis=0), codes / len(rows)),
     }
     shown = step and described(step, "dates" in rows.clock)
     return Inspection(

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wearsift.errors import InputError
 from wearsift.tables.keys import to_names
-from wearsift.tables.numbers import is_mostly_text, to_numbers
+from wearsift.tables.numbers import is_mostly_text, is_text, to_numbers
 from wearsift.tables.options import TableOptions, column_key, first_few, option
 from wearsift.tables.patterns import parts_of
 from wearsift.tables.sheet import Sheet
@@ -58,7 +59,11 @@ class Sample:
             *options.include,
         )
         taken = {*map(column_key, named), "(asset)"}
-        self.free = {key: name for key, name in sheet.names.items() if key not in taken}
+        self.free = {
+            key: name
+            for key, name in sheet.names.items()
+            if key not in taken and not _is_opaque(sheet.columns[key])
+        }
         self._rows = np.arange(0, len(sheet), 1 + len(sheet) // _SAMPLE)
 
     def names(self, column: str) -> pd.Categorical:
@@ -78,7 +83,7 @@ class Sample:
     def dates(self, column: str) -> pd.Series | None:
         """Its first cells, if most of them are dates."""
         options = TableOptions(time=column)
-        with suppress(InputError):
+        with suppress(InputError, pa.ArrowException):
             cells = self.sheet[column][:100]
             times = to_times(cells, np.empty(0), options, None, {"date_order": "dmy"}, False).values
             if times.dtype.kind == "M" and times.notna().mean() > 0.5:
@@ -181,7 +186,8 @@ class Sample:
             last, following, first = to_times(
                 cells, np.empty(0), TableOptions(time=time), None, {"date_order": "dmy"}, False
             ).values
-            return bool(abs(following - first) < abs(following - last) / 2)
+            if pd.notna([last, following, first]).all():
+                return bool(abs(following - first) < abs(following - last) / 2)
         return False
 
     def _sets_the_level(self, column: str, value: str) -> bool:
@@ -207,6 +213,13 @@ class Sample:
 
     def _holds_units(self, column: str) -> bool:
         return column_key(column) == "unit" and bool(VALUE_NAMES & self.free.keys())
+
+
+def _is_opaque(column: pa.ChunkedArray) -> bool:
+    """Such as lists or bytes, in a Parquet file."""
+    return not (
+        is_text(column) or pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)
+    )
 
 
 def require_wide(sheet: Sheet, options: TableOptions) -> None:
