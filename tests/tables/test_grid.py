@@ -10,7 +10,17 @@ import wearsift
 from wearsift.errors import InputError
 from wearsift.monitoring.simulation import pump_fleet
 from wearsift.monitoring.state import FleetState
-from wearsift.tables import batches, gridding, read_table, reader, sources, spool, stretches
+from wearsift.tables import (
+    Reader,
+    TableOptions,
+    batches,
+    gridding,
+    read_table,
+    reader,
+    sources,
+    spool,
+    stretches,
+)
 
 START = pd.Timestamp("2026-03-01")
 LONG = {"time": "time", "tag": "tag", "value": "value"}
@@ -189,6 +199,19 @@ def test_daily_runs_equal_one_whole_run_though_a_step_spans_two_files(tmp_path, 
     daily = pd.concat(parts, ignore_index=True)
     for name in ("asset", "time", "score", "alarm", "reading"):
         np.testing.assert_array_equal(daily[name], whole.scores[name])
+
+
+@pytest.mark.parametrize("start", [400, 395, 200])
+def test_a_value_from_the_history_is_held_in_new_rows_that_follow_or_overlap_it(start):
+    changes = {minute: 5 + minute // 100 % 2 for minute in (0, 100, 130, 190)}
+    history = long(flow=steady(range(395 if start == 395 else 400)), setpoint=changes)
+    fitted = read_table(history, **LONG, every="10min")
+    later = Reader(
+        TableOptions(**LONG), list(fitted.sensors), grid=fitted.grid, history=fitted.carry
+    )
+    held = later.table(long(flow=steady(range(start, 450)))).sensors["setpoint"]
+    assert list(held[-5:]) == [6] * 5
+    assert held.isna().sum() == (19 if start == 200 else 0)
 
 
 def test_no_later_reading_changes_an_earlier_step():

@@ -100,9 +100,9 @@ class Gridding:
         for asset, span in readings.spans.items():
             self._firsts[asset], self._lasts[asset] = self._step_of(np.array(span))
         if history is not None:
-            self._resume(history, only_earlier=True)
+            self._resume(history, is_history=True)
         if carry is not None:
-            self._resume(carry, only_earlier=False)
+            self._resume(carry, is_history=False)
         self._made = self._steps[:count].copy()
         self.unfinished = self._waiting.clear()
         if not set(readings.numeric + readings.worded) & set(range(self.width)) and history:
@@ -175,17 +175,17 @@ class Gridding:
                 columns[grid.sensors[j]] = column
         return Sheet(readings.name, pa.table(columns), may_be_empty=True)
 
-    def _resume(self, carry: Carry, *, only_earlier: bool) -> None:
+    def _resume(self, carry: Carry, *, is_history: bool) -> None:
         if carry.values.shape[1] != self.width:
             raise InputError("the state is from another model: after a new fit, start a new state")
         numbers = pd.Index(list(self.readings.assets)).get_indexer(carry.assets)
-        taken = (numbers >= 0) & (~np.array(only_earlier) | (carry.steps < self._firsts[numbers]))
-        for memory, kept in (
-            (self._steps, carry.steps),
-            (self._values, carry.values),
-            (self._ages, carry.ages),
-        ):
-            memory[numbers[taken]] = kept[taken]
+        taken, last_steps = numbers >= 0, carry.steps
+        if is_history:  # it tells nothing of earlier steps, and its own last one may go on
+            taken &= last_steps <= self._lasts[numbers]
+            last_steps = last_steps - (last_steps >= self._firsts[numbers])
+        own = numbers[taken]
+        self._steps[own] = last_steps[taken]
+        self._values[own], self._ages[own] = carry.values[taken], carry.ages[taken]
         time, asset, sensor, value = carry.waiting.T
         owners = numbers[asset.astype(int)]
         self._waiting = pl.DataFrame(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,6 +18,10 @@ from wearsift.tables.sheet import Sheet
 from wearsift.tables.spool import Spool
 from wearsift.tables.stretches import Stretches
 from wearsift.tables.table import Table, table_of
+
+if TYPE_CHECKING:
+    from wearsift.tables.gridding import Block, Gridding
+    from wearsift.tables.readings import Readings
 
 WHOLE_BYTES = 512 << 20  # a larger wide table is fitted on stretches, and scored in pieces
 FITTED_CELLS = 16_000_000  # of such a table, or of a grid
@@ -119,69 +123,66 @@ class Reader:
 
     def _gridded(self, given: Input, *, whole: bool, limited: bool) -> Iterator[Table]:
         from wearsift.tables.gridding import Gridding, learned  # Polars takes long to import
-        from wearsift.tables.readings import Names, Readings
 
-        options, grid, scoring = self.options, self.grid, self.sensors is not None
-        if options.time is None:
-            raise InputError(f"readings are joined on time: give {option('time')}")
-        if (
-            grid is not None
-            and options.every
-            and steps.given_step(options.every, "dates" in self.dialect) != grid.step
-        ):
-            raise InputError(f"the model has another step than {option('every', options.every)}")
-        ended = self.carry or self.history
         with Spool() as spool:
-            readings = Readings(
-                given,
-                spool,
-                Names(grid.sensors if grid else (), column_key),
-                Names(ended.words if ended and grid else (), column_key),
-                [name for name in (*options.conditions, options.label, self.split) if name],
-                scoring,
-            )
-            readings.read()
-            units.merge(dict(self.units), readings.units, readings.name)
+            readings = self._readings(given, spool)
             notes = given.notes + _fewer(readings.notes)
-            if grid is None:
+            if self.grid is None:
                 gridding = Gridding(readings, learned(readings))
                 wanted = partial(_spread, gridding.cells) if limited else None
                 blocks = list(gridding.blocks(finished_only=False, wanted=wanted))
                 gridding.finish_learning()
                 notes += _on_share(FITTED_CELLS / gridding.cells if limited else 1, len(blocks))
-                groups: Iterator[list[Any]] = iter([blocks])
-            else:
-                gridding = Gridding(readings, grid, self.carry, self.history)
-                each = gridding.blocks(finished_only=True)
-                groups = iter([list(each)]) if whole else ([block] for block in each)
-                known = set(map(column_key, self.left_out))
-                if new := [
-                    n for n in readings.sensors[len(grid.sensors) :] if column_key(n) not in known
-                ]:
-                    notes.append(f"{first_few(new, 10)}: new, and not watched until the next fit")
-            plain = options.of_a_grid([*readings.left_out] if grid is None else [])
-            for blocks in groups:
-                table = self._table([gridding.sheet(blocks, options.time)], plain, notes)
-                table.grid, table.carry, table.dialect = (
-                    gridding.grid,
-                    gridding.carry(),
-                    readings.dialect,
-                )
-                table.date_order, table.time_name = (
-                    readings.dialect.get("date_order"),
-                    readings.time_name,
-                )
-                table.units |= {
-                    name: unit for name, unit in readings.units.items() if name in table.sensors
-                }
-                table.left_out |= readings.left_out
-                table.reporting = [readings.assets[asset] for asset in readings.spans]
-                if self.grid is not None:
-                    self.carry = table.carry
-                if len(gridding.unfinished):
-                    table.notes.append(_UNFINISHED)
-                notes = []
+                yield self._grid_table(gridding, blocks, notes)
+                return
+            known = set(map(column_key, [*self.left_out, *self.grid.sensors]))
+            if new := [name for name in readings.sensors if column_key(name) not in known]:
+                notes.append(f"{first_few(new, 10)}: new, and not watched until the next fit")
+            gridding = Gridding(readings, self.grid, self.carry, self.history)
+            each = gridding.blocks(finished_only=True)
+            for blocks in [list(each)] if whole else ([block] for block in each):
+                table, notes = self._grid_table(gridding, blocks, notes), []
+                self.carry = table.carry
                 yield table
+
+    def _readings(self, given: Input, spool: Spool) -> "Readings":
+        from wearsift.tables.readings import Names, Readings
+
+        options, grid, ended = self.options, self.grid, self.carry or self.history
+        if options.time is None:
+            raise InputError(f"readings are joined on time: give {option('time')}")
+        step = grid and options.every and steps.given_step(options.every, "dates" in self.dialect)
+        if grid and step and step != grid.step:
+            raise InputError(
+                f"the model has another step than {option('every', str(options.every))}"
+            )
+        readings = Readings(
+            given,
+            spool,
+            Names(grid.sensors if grid else (), column_key),
+            Names(ended.words if ended and grid else (), column_key),
+            [name for name in (*options.conditions, options.label, self.split) if name],
+            scoring=self.sensors is not None,
+        )
+        readings.read()
+        units.merge(dict(self.units), readings.units, readings.name)
+        return readings
+
+    def _grid_table(self, gridding: "Gridding", blocks: "list[Block]", notes: list[str]) -> Table:
+        readings = gridding.readings
+        sheet = gridding.sheet(blocks, self.options.time or "")
+        table = self._table([sheet], self.options.of_a_grid(readings.left_out), notes)
+        table.grid, table.carry = gridding.grid, gridding.carry()
+        table.dialect, table.date_order = readings.dialect, readings.dialect.get("date_order")
+        table.time_name = readings.time_name
+        table.units |= {
+            name: unit for name, unit in readings.units.items() if name in table.sensors
+        }
+        table.left_out |= readings.left_out
+        table.reporting = [readings.assets[asset] for asset in readings.spans]
+        if len(gridding.unfinished):
+            table.notes.append(_UNFINISHED)
+        return table
 
 
 def _spread(cells: int, stretches: int) -> np.ndarray:
