@@ -29,7 +29,7 @@ for kind in "$@"; do
       exit 1
     }
   }
-  study
+  study --config trials=2
   test -s "$folder/results/demo/tables/forward.csv"
   test -s "$folder/results/demo/report.html"
   # Each example on this page starts with its file's name.

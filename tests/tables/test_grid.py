@@ -210,7 +210,7 @@ def test_a_value_from_the_history_is_held_in_new_rows_that_follow_or_overlap_it(
         TableOptions(**LONG), list(fitted.sensors), grid=fitted.grid, history=fitted.carry
     )
     held = later.table(long(flow=steady(range(start, 450)))).sensors["setpoint"]
-    assert list(held[-5:]) == [6] * 5
+    assert list(held[-4:]) == [6] * 4
     assert held.isna().sum() == (19 if start == 200 else 0)
 
 

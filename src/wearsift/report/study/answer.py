@@ -160,6 +160,7 @@ def _elsewhere(study: Tables, tables: Tables, answer: Any) -> tuple[str, str]:
             against.append(f"{where}, {answer.best} has no result")
         elif board["value"][leader] > board["value"][answer.best]:
             against.append(f"{where}, {leader} scores higher, on too little data to be sure")
+    leads.sort(key=lambda where: where.startswith("by "))  # or it seems to apply to all that follow
     support = [f"also leads {listing(leads, 200)}"] if leads else []
     support += [f"ties {listing(ties, 200)}"] if ties else []
     return (
