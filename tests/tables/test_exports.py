@@ -146,14 +146,29 @@ def test_the_compiled_parser_rounds_as_python_does(seed):
     )
     numbers = rng.normal(size=3000) * 10.0 ** rng.integers(-3, 7, 3000)
     cells = [f"{x:.{rng.integers(9)}f}" if rng.random() < 0.9 else "" for x in numbers]
-    text = end.join(f"Ü{n}{separator}{cell.replace('.', mark)}" for n, cell in enumerate(cells))
+    quote = '"' * (seed > 1)
+    text = end.join(
+        f"{quote}Ü{n}{quote}{separator}{cell.replace('.', mark)}" for n, cell in enumerate(cells)
+    )
     table = plain_csv.parse(pa.py_buffer(text.encode()), ["a", "b"], ["b"], separator + mark, 3000)
     np.testing.assert_array_equal(table["b"], [float(cell or "nan") for cell in cells])
     assert table["a"].to_pylist() == [f"Ü{n}" for n in range(3000)]
 
 
 @pytest.mark.parametrize(
-    "line", ["x,1e3", "x,-", "x,0.1234567890123456", "x,1,2", "x", "x,1\r", '"x",1']
+    "line",
+    [
+        "x,1e3",
+        "x,-",
+        "x,0.1234567890123456",
+        "x,1,2",
+        "x",
+        "x,1\r",
+        '"x,1',
+        '"x""y",1',
+        'x,"1"',
+        '"x\ny",1',
+    ],
 )
 def test_the_compiled_parser_leaves_any_other_line_to_arrow(line):
     assert (

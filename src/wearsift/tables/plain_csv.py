@@ -1,4 +1,4 @@
-"""The commonest CSV, in compiled code: no quotes, whole lines, and short decimals.
+"""The commonest CSV, in compiled code: whole lines of simple text and short decimals.
 
 No library parses it as fast as pandas does, and also says which line is damaged. Anything else is
 left to Arrow, which gives the same values.
@@ -73,16 +73,15 @@ def _scan(data: np.ndarray, slots: np.ndarray, signs: tuple, powers: np.ndarray,
                 number = whole / powers[decimals] * (1.0 - 2.0 * negative)
                 values[slot, row] = number if digits else np.nan
             else:
-                end = np.uint64(offsets[-1 - slot, row])
-                while (
-                    at < size
-                    and data[at] != separator
-                    and data[at] != _FEED
-                    and data[at] != _RETURN
-                ):
+                end, quoted = np.uint64(offsets[-1 - slot, row]), at < size and data[at] == _QUOTE
+                at, last = at + np.uint64(quoted), _QUOTE if quoted else separator
+                while at < size and data[at] != last and data[at] != _FEED and data[at] != _RETURN:
                     if data[at] == _QUOTE:
                         return -1
                     letters[-1 - slot, end], end, at = data[at], end + one, at + one
+                if quoted and (at >= size or data[at] != _QUOTE):
+                    return -1
+                at += np.uint64(quoted)
                 offsets[-1 - slot, row + 1] = end
             if column < len(slots) - 1:
                 if at >= size or data[at] != separator:
