@@ -12,7 +12,7 @@ import wearsift
 from wearsift.cli import main
 from wearsift.errors import InputError
 from wearsift.monitoring.simulation import pump_fleet
-from wearsift.tables import delimited, plain_csv, read_table
+from wearsift.tables import body, plain_csv, read_table
 
 TIMES = list(pd.date_range("2026-03-14 10:00", periods=4, freq="10min"))
 FLOW = [1.5, 2.5, 3.25, 4.5]
@@ -128,7 +128,7 @@ def test_the_parser_for_large_files_reads_as_the_other_does(read, monkeypatch, o
     text = "".join(["m,t,^a.*$,b\n", *lines[:200], odd, *lines[200:]])
     options = {"asset": "m", "time": "t", "sensors": ["^a.*$", "b"]}
     expected = read(text, **options)
-    monkeypatch.setattr(delimited, "_LARGE_BYTES", 0)
+    monkeypatch.setattr(body, "_LARGE_BYTES", 0)
     found = read(text, **options)
     pd.testing.assert_frame_equal(found.sensors, expected.sensors)
     assert (list(found.reasons), list(found.assets)) == (

@@ -11,6 +11,7 @@ from wearsift.errors import InputError
 from wearsift.monitoring.calibration import require_budget
 from wearsift.monitoring.peaks import require_false_alarms
 from wearsift.monitoring.rows import Clock
+from wearsift.tables.steps import duration
 
 Persistence = int | str | timedelta
 _LONGEST = 10**6  # rows
@@ -46,7 +47,7 @@ def parsed(persistence: Persistence) -> int | pd.Timedelta:
         return int(text)
     if re.search(r"\d\s*[a-z]", text) or isinstance(persistence, timedelta | np.timedelta64):
         try:
-            time = pd.Timedelta(re.sub(r"(?<=[\d ])[dw]\b", lambda unit: unit[0].upper(), text))
+            time = duration(text)
             if time > pd.Timedelta(0):
                 return time
         except (ValueError, OverflowError):

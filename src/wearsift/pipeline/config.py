@@ -206,18 +206,17 @@ class Study(_Section):
     def training_seeds(self) -> list[int]:
         return self.seeds or [self.seed]
 
+    @property
+    def _plain_seed(self) -> int:
+        """The one whose folders keep their plain names, as others are added."""
+        return self.seed if self.seed in self.training_seeds else self.training_seeds[0]
+
     def part(self, name: str, seed: int) -> str:
-        """A fold's or replication's folder. One seed keeps the plain name, as others are added."""
-        plain = self.seed if self.seed in self.training_seeds else self.training_seeds[0]
-        return name if seed == plain else f"{name}-seed{seed}"
+        """A fold's or replication's folder."""
+        return name if seed == self._plain_seed else f"{name}-seed{seed}"
 
     def seed_of(self, part: str) -> int:
-        name, _, seed = part.partition("-seed")
-        return (
-            int(seed)
-            if seed
-            else next(s for s in self.training_seeds if self.part(name, s) == name)
-        )
+        return int(part.partition("-seed")[2] or self._plain_seed)
 
     @property
     def outside_metrics(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""CSV and its relatives: chardet names the encoding, CleverCSV the separator, Arrow parses."""
+"""CSV and its relatives: chardet names the encoding, CleverCSV the separator; then the header."""
 
 import codecs
 import csv
@@ -10,26 +10,21 @@ from dataclasses import replace
 from itertools import islice
 
 import chardet
-import numpy as np
 import pyarrow as pa
-import pyarrow.csv as arrow_csv
 
 from wearsift.errors import InputError
+from wearsift.tables.body import BLOCK_BYTES, REMARK, Body, blocks
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
-from wearsift.tables.lines import cut_line, fields, unaligned, whole_lines, without_stray_quotes
+from wearsift.tables.lines import fields, unaligned, whole_lines, without_stray_quotes
 from wearsift.tables.numbers import decimal_mark
 from wearsift.tables.options import Dialect, TableOptions, column_key, first_few, option
-from wearsift.tables.reasons import Reason
 from wearsift.tables.sheet import UNIT, Sheet, remembered_mark
 
 # A few signs among digits are too little to tell code pages apart: left free, the detector reads
 # "°C" as Thai. Other code pages are named with the `encoding` option.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_HEAD_BYTES, _BLOCK_BYTES = 1 << 20, 1 << 17
-# A comment or a service row, where it lacks the rows' width. A machine may be called #2.
-_REMARK = re.compile(r'\s*"?(#(?!\d)|\$\w+\$)')
+_HEAD_BYTES = 1 << 20
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LARGE_BYTES = 4 << 20  # from here on, the compiled parser pays for being loaded
 _SNIFFED_CHARACTERS = 20_000
 _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 
@@ -140,7 +135,7 @@ def _read(
         and all(row[place] in nulls or plain.fullmatch(row[place]) for row in sample)
     ]
     start = len("".join(lines[: ends[last]]).encode())
-    body = _Body(data.slice(start), names, separator, mark, nulls)
+    body = Body(data.slice(start), names, separator, mark, nulls)
     try:
         table = body.parse(numeric)
     except pa.ArrowInvalid:  # a later cell is no plain number: look at each as text
@@ -150,7 +145,7 @@ def _read(
     sheet.reasons, sheet.ragged = reasons, body.complaint()
     # Spreadsheets write semicolons exactly where the comma is the decimal mark.
     if not (known or likely) and separator == ";":
-        likely = None if any(ord(".") in block for block in _blocks(data)) else ","
+        likely = None if any(ord(".") in block for block in blocks(data)) else ","
     sheet.header_lines = ends[header]
     sheet.separator, sheet.known_mark, sheet.likely_mark = separator, known, likely
     return sheet, ends[header] == header + 1 and body.rows == body.lines and not body.skipped
@@ -162,18 +157,13 @@ def _is_subheader(row: list[str], width: int) -> bool:
 
 
 def _is_remark(row: list[str], width: int) -> bool:
-    return len(row) != width and bool(_REMARK.match(row[0]))
-
-
-def _blocks(data: pa.Buffer) -> Iterator[np.ndarray]:
-    codes = np.frombuffer(data, np.uint8)
-    return (codes[start : start + _BLOCK_BYTES] for start in range(0, len(codes), _BLOCK_BYTES))
+    return len(row) != width and bool(REMARK.match(row[0]))
 
 
 def _as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
     if encoding is None:
-        telling = next((block for block in _blocks(data) if block.max() > 127), data[:4096])
-        found = chardet.detect(bytes(telling), max_bytes=_BLOCK_BYTES, include_encodings=_ENCODINGS)
+        telling = next((block for block in blocks(data) if block.max() > 127), data[:4096])
+        found = chardet.detect(bytes(telling), max_bytes=BLOCK_BYTES, include_encodings=_ENCODINGS)
         encoding = found["encoding"]
     if encoding is None:
         raise InputError("it is not text, and not named as an Excel or Parquet file")
@@ -233,106 +223,3 @@ def _fitted_names(header: list[str], sample: list[list[str]], separator: str) ->
             f"{width}: quote cells that hold that sign, or give {option('separator')}"
         )
     return column_names([*header, *[""] * width][:width])
-
-
-class _Body:
-    """The lines below the header."""
-
-    def __init__(
-        self, data: pa.Buffer, names: list[str], separator: str, mark: str, nulls: list[str]
-    ):
-        self.names, self.separator, self.mark, self.nulls = names, separator, mark, nulls
-        self.cut = cut_line(data, separator, len(names))
-        end = len(data) - len(self.cut)
-        tail = bytes(data[max(0, end - 1000) : end])
-        self.data = data[: end - len(tail) + len(tail.rstrip(b"\r\n"))]
-        feeds = returns = 0
-        for block in _blocks(self.data):
-            feeds += int(np.count_nonzero(block == 10))
-            returns += int(np.count_nonzero(block == 13))
-        self.most_rows = 1 + feeds + returns
-        self.lines = 1 + feeds if feeds == returns else self.most_rows
-        self.rows = 0
-        self.skipped: list[arrow_csv.InvalidRow] = []  # of another width than the header
-
-    def parse(self, numeric: list[str]) -> pa.Table:
-        """Numbers go straight into one array: holding them twice would cost more than parsing."""
-        room = min(self.most_rows, len(self.data) // len(self.names) + 1)
-        if len(self.data) > _LARGE_BYTES:
-            from wearsift.tables import plain_csv
-
-            signs = self.separator + self.mark
-            if (table := plain_csv.parse(self.data, self.names, numeric, signs, room)) is not None:
-                self.rows, self.skipped = len(table), []
-                return table
-        values, self.skipped = np.empty((len(numeric), room)), []
-        worded = sorted(set(self.names) - set(numeric))
-        text, rows = [], 0
-        for batch in self._batches(numeric):
-            if numeric and len(batch):
-                numbers = batch.select(numeric).to_tensor(null_to_nan=True, row_major=False)
-                values[:, rows : rows + len(batch)] = numbers.to_numpy().T
-            text.append(batch.select(worded))
-            rows += len(batch)
-        self.rows = rows
-        columns = dict(zip(numeric, values[:, :rows], strict=True))
-        for name in worded:
-            columns[name] = pa.chunked_array([batch[name] for batch in text], pa.string())
-        return pa.table({name: columns[name] for name in self.names})
-
-    def with_damaged_rows(self, table: pa.Table, keys: set[str]) -> tuple[pa.Table, np.ndarray]:
-        """The table with an empty row in the place of each line that is none, and the reasons."""
-        reasons = np.zeros(self.rows + len(self.skipped), np.int8)
-        parsed = np.ones(len(reasons), bool)
-        for row in self.skipped:
-            parsed[row.number - 1], reasons[row.number - 1] = False, self._reason(row)
-        if np.count_nonzero(reasons == Reason.WRONG_NUMBER_OF_FIELDS) > max(1, len(reasons) / 10):
-            raise InputError(self.complaint())
-        if reasons.any():
-            table = table.take(pa.array(np.cumsum(parsed) - 1, mask=~parsed))
-        else:
-            reasons = reasons[parsed]
-        if self.cut:
-            # The cells before the cut still say whose row it was.
-            cells = fields(self.cut.decode(errors="replace"), self.separator)[:-1]
-            pairs = zip(self.names, cells, strict=False)
-            last = {name: cell for name, cell in pairs if column_key(name) in keys}
-            table = pa.concat_tables([table, pa.Table.from_pylist([last], table.schema)])
-            reasons = np.append(reasons, np.int8(Reason.CUT_OFF))
-        return table, reasons
-
-    def complaint(self) -> str:
-        for row in self.skipped:
-            if self._reason(row) == Reason.WRONG_NUMBER_OF_FIELDS:
-                return (
-                    f"row {row.number} below the header has {row.actual_columns} fields, not "
-                    f"{row.expected_columns}: {row.text[:60]!r}"
-                )
-        return ""
-
-    def _reason(self, row: arrow_csv.InvalidRow) -> Reason:
-        if not row.text.strip(self.separator + ' \t"`\x1a\0') or _REMARK.match(row.text):
-            return Reason.NONE
-        remark = row.actual_columns == 1 and not re.search(r"\d[,;\t|]", row.text)
-        worded = re.search(r"[^\W\d]{3}", row.text)
-        return Reason.NOT_A_ROW if remark and worded else Reason.WRONG_NUMBER_OF_FIELDS
-
-    def _batches(self, numeric: list[str]) -> Iterator[pa.RecordBatch]:
-        if not len(self.data):
-            return
-        types = dict.fromkeys(self.names, pa.string()) | dict.fromkeys(numeric, pa.float64())
-        block = max(1 << 19, len(self.names) << 11)  # a block that fits the cache parses fastest
-        yield from arrow_csv.open_csv(
-            self.data,
-            arrow_csv.ReadOptions(column_names=self.names, block_size=block, use_threads=False),
-            arrow_csv.ParseOptions(
-                delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._skip
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=types, null_values=self.nulls, decimal_point=self.mark
-            ),
-        )
-
-    def _skip(self, row: arrow_csv.InvalidRow) -> str:
-        self.skipped.append(row)
-        return "skip"

@@ -10,20 +10,17 @@ import polars as pl
 import pyarrow as pa
 
 from wearsift.errors import InputError
-from wearsift.preprocessing.signals import angle_of, is_usual_code
-from wearsift.tables import holding, quality, steps
+from wearsift.preprocessing.signals import is_usual_code
+from wearsift.tables import holding, quality
 from wearsift.tables.batches import ASSET
-from wearsift.tables.grid import HIGHEST, LAST, MEAN, WORD, Carry, Grid
+from wearsift.tables.grid import HIGHEST, MEAN, WORD, Carry, Grid
 from wearsift.tables.keys import as_word
-from wearsift.tables.numbers import is_mostly_text
 from wearsift.tables.options import column_key, first_few, option
-from wearsift.tables.readings import Readings
+from wearsift.tables.readings import COLUMNS, Readings
 from wearsift.tables.sheet import Sheet
 from wearsift.tables.spool import TIME
 
 STRETCH_CELLS = 1 << 20
-_SAMPLE = 150_000  # readings at each of three places, which show the step and the angles
-_COLUMNS = {TIME: pl.Float64, "asset": pl.Int32, "sensor": pl.Int32, "value": pl.Float64}
 
 
 @dataclass
@@ -34,43 +31,6 @@ class Block:
     steps: np.ndarray
     values: np.ndarray
     ages: np.ndarray
-
-
-def learned(readings: Readings) -> Grid:
-    """All but `holds` and `most`, which take a pass over the steps."""
-    options, count = readings.source.options, len(readings.sensors)
-    has_dates, stretches = (
-        readings.clock != "numbers",
-        readings.spool.stretches(ceil(readings.spool.rows / _SAMPLE)),
-    )
-    places = sorted({0, len(stretches) // 2, len(stretches) - 1})
-    sample = pl.concat(
-        _between(readings, *stretches[place]).select(list(_COLUMNS)) for place in places
-    )
-    series = sample.group_by("sensor", "asset").agg(TIME, "value")
-    times, values = ([each.to_numpy() for each in series[name]] for name in (TIME, "value"))
-    step = (
-        steps.given_step(options.every, has_dates)
-        if options.every
-        else steps.usual_step(times, has_dates)
-    )
-
-    kinds = np.array([MEAN if number in readings.analogue else LAST for number in range(count)])
-    for sensor, column in zip(series["sensor"], values, strict=True):
-        # The mean of 359° and 1° is no direction that was ever read.
-        if len(read := column[~np.isnan(column)]) > 1 and angle_of(read, np.diff(read), True)[0]:
-            kinds[sensor] = LAST
-    extra = set(map(column_key, readings.extra))
-    for number, name in enumerate(readings.sensors):
-        worded = is_mostly_text(readings.worded[number], readings.numeric[number])
-        if worded and column_key(name) not in extra:
-            readings.left_out[name] = f"it holds text, such as {readings.examples[number][:30]!r}"
-        elif worded or (options.label and column_key(name) == column_key(options.label)):
-            kinds[number] = WORD if worded else HIGHEST
-    good = quality.good_flags(
-        {as_word(readings.flags[n]): c for n, c in readings.flag_counts.items() if c}
-    )
-    return Grid(step, list(readings.sensors), kinds, np.zeros(count), np.zeros(count), good)
 
 
 class Gridding:
@@ -95,7 +55,7 @@ class Gridding:
         # Each asset has a second slot, for steps before those already made: overlapping exports.
         self._steps = np.full(2 * count, -np.inf)
         self._values, self._ages = (np.full((2 * count, self.width), x) for x in (np.nan, np.inf))
-        self._waiting = pl.DataFrame(schema=_COLUMNS)
+        self._waiting = pl.DataFrame(schema=COLUMNS)
         self._firsts, self._lasts = np.full(count, np.inf), np.full(count, -np.inf)
         for asset, span in readings.spans.items():
             self._firsts[asset], self._lasts[asset] = self._step_of(np.array(span))
@@ -188,9 +148,7 @@ class Gridding:
         self._values[own], self._ages[own] = carry.values[taken], carry.ages[taken]
         time, asset, sensor, value = carry.waiting.T
         owners = numbers[asset.astype(int)]
-        self._waiting = pl.DataFrame(
-            [time, owners, sensor.astype(np.int32), value], schema=_COLUMNS
-        )
+        self._waiting = pl.DataFrame([time, owners, sensor.astype(np.int32), value], schema=COLUMNS)
         np.maximum.at(self._lasts, owners, self._step_of(time))
 
     def _step_of(self, times: np.ndarray) -> np.ndarray:
@@ -198,7 +156,7 @@ class Gridding:
 
     def _resolved(self, start: float, stop: float) -> pl.DataFrame:
         """In time order, with words as numbers, NaN for bad quality, and no reading twice."""
-        frame = _between(self.readings, start, stop)
+        frame = self.readings.between(start, stop)
         if len(self.readings.sensors) > self.width:
             frame = frame.filter(pl.col("sensor") < self.width)
         values = frame["value"].to_numpy()
@@ -210,7 +168,7 @@ class Gridding:
         frame = frame.with_columns(value=values)
         if "file" in frame:
             frame = self._without_copies(frame)
-        frame = frame.select(list(_COLUMNS))
+        frame = frame.select(list(COLUMNS))
         waiting = self._waiting.filter(pl.col(TIME).is_between(start, stop, closed="left"))
         if len(waiting):
             waiting = waiting.join(
@@ -299,9 +257,3 @@ class Gridding:
             (kinds == MEAN) & ~np.isnan(means), means, np.where(kinds == HIGHEST, highest, lasts)
         )
         return cell, sensors, values, lasts
-
-
-def _between(readings: Readings, start: float, stop: float) -> pl.DataFrame:
-    pieces = [pl.DataFrame(piece) for _, piece in readings.spool.between(start, stop)]
-    frame = pl.concat([pl.DataFrame(schema=_COLUMNS), *pieces], how="diagonal", rechunk=True)
-    return frame if frame[TIME].is_sorted() else frame.sort(TIME, maintain_order=True)

@@ -122,7 +122,8 @@ class Reader:
         return table
 
     def _gridded(self, given: Input, *, whole: bool, limited: bool) -> Iterator[Table]:
-        from wearsift.tables.gridding import Gridding, learned  # Polars takes long to import
+        from wearsift.tables.grid_rules import learned  # Polars takes long to import
+        from wearsift.tables.gridding import Gridding
 
         with Spool() as spool:
             readings = self._readings(given, spool)

@@ -31,6 +31,8 @@ from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.spool import TIME, Spool
 from wearsift.tables.times import as_numbers
 
+COLUMNS = {TIME: pl.Float64, "asset": pl.Int32, "sensor": pl.Int32, "value": pl.Float64}
+
 
 class Names(list[str]):
     """Numbers names in the order that they are met."""
@@ -99,6 +101,11 @@ class Readings:
             self.notes.append(
                 f"left out the tag(s) {first_few(sorted(unfit), 5)}, which {pattern} does not fit"
             )
+
+    def between(self, start: float, stop: float) -> pl.DataFrame:
+        pieces = [pl.DataFrame(piece) for _, piece in self.spool.between(start, stop)]
+        frame = pl.concat([pl.DataFrame(schema=COLUMNS), *pieces], how="diagonal", rechunk=True)
+        return frame if frame[TIME].is_sorted() else frame.sort(TIME, maintain_order=True)
 
     def _check_layout(self, sheet: Sheet) -> None:
         options = self.source.options

@@ -17,12 +17,17 @@ ROUND_STEPS = np.r_[
 ]
 
 
+def duration(text: str) -> pd.Timedelta:
+    """From lower case. pandas wants its days and weeks in capitals."""
+    return pd.Timedelta(re.sub(r"(?<=[\d ])[dw]\b", lambda unit: unit[0].upper(), text))
+
+
 def parsed(every: str) -> pd.Timedelta | float:
     """A time, or a plain number."""
     text = every.strip().lower()
     try:
         if re.search(r"[a-z:]", text):
-            step = pd.Timedelta(re.sub(r"(?<=[\d ])[dw]\b", lambda unit: unit[0].upper(), text))
+            step = duration(text)
             if step >= pd.Timedelta(1, "ms"):
                 return step
         elif 0 < float(text) < np.inf:
