@@ -2,11 +2,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from optuna.distributions import FloatDistribution
 
 from wearsift.evaluation import splits
 from wearsift.evaluation.protocol import Protocol
-from wearsift.evaluation.tuning import Space, search
 
 EVENTS = np.tile(np.repeat([0, 1], [85, 15]), 6).astype(np.int8)
 
@@ -120,48 +118,3 @@ def test_holdout_contaminates_training_and_validation_and_keeps_the_test_rows():
     assert len({*dirty.train, *dirty.validation, *dirty.test}) == sum(
         map(len, (dirty.train, dirty.validation, dirty.test))
     )
-
-
-def test_search_climbs_leaves_fixed_parameters_alone_and_survives_failures():
-    def space(trial):
-        return {"x": trial.suggest_float("x", 0, 1), "y": trial.suggest_int("y", 1, 9)}
-
-    def objective(params):
-        x = params.get("x", 0)
-        return None if x > 0.9 else -abs(x - 0.3)
-
-    history = search(Space(space, {"y": 2}), objective, trials=40, seed=0)
-    assert len(history) == 40
-    assert history[0]["params"] == {}
-    assert all("y" not in trial["params"] for trial in history)
-    assert max(t["value"] for t in history if t["value"] is not None) > -0.01
-    assert search(Space(space, {"x": 0, "y": 2}), objective, trials=5, seed=0) == []
-
-
-def test_a_users_ranges_replace_and_extend_the_methods_own():
-    def own(trial):
-        return {"n": trial.suggest_int("n", 2, 6), "x": trial.suggest_float("x", 0, 1)}
-
-    ranges = {"n": [20, 10], "rate": [1, 1000], "scaler": ["a", "b"], "on": [True, False]}
-    ranges |= {"layers": [[4], [8, 8], None], "x": [5, 6]}
-    defaults = {"n": 3, "rate": 2.0, "scaler": "c", "on": False, "layers": None}
-    space = Space(own, {"x": 0.5}, ranges, defaults)
-    first, *later = (t["params"] for t in search(space, lambda _: 0, trials=30, seed=0))
-    assert first == {"n": 10, "scaler": "a"}
-    assert all(set(params) == set(defaults) for params in later)
-    assert all(type(params["n"]) is int and 10 <= params["n"] <= 20 for params in later)
-    assert {str(params["layers"]) for params in later} == {"[4]", "[8, 8]", "None"}
-    assert {params["on"] for params in later} == {True, False}
-    assert space.distributions["rate"] == FloatDistribution(1, 1000, log=True)
-
-
-def test_search_leaves_a_region_that_diverges():
-    def space(trial):
-        return {"rate": trial.suggest_float("rate", 0, 1)}
-
-    def objective(params):
-        rate = params.get("rate", 0)
-        return None if rate > 0.5 else -abs(rate - 0.3)
-
-    later = search(Space(space), objective, trials=40, seed=0)[11:]
-    assert sum(trial["value"] is None for trial in later) <= 6

@@ -50,7 +50,8 @@ def test_one_score_file_builds_only_what_it_needs_and_equals_the_python_api(tmp_
     }
     tuned = read_tuning(tmp_path / "out/tuning/pumps/srr/fold1.json")
     assert len(tuned.trials) == 3
-    assert tuned.params == max(tuned.trials, key=lambda trial: trial["value"])["params"]
+    winners = [each["params"] for each in tuned.challenges if each["accepted"]]
+    assert tuned.params == [{}, *winners][-1]
 
     scores, frame = pd.read_parquet(tmp_path / "out" / target), pumps()
     saved = wearsift.load(tmp_path / "out/models/pumps/srr/fold1/transductive.model")["models"][""]

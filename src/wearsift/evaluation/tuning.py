@@ -1,10 +1,11 @@
 """One seeded Optuna search, which repeats itself exactly when given the same values."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.distributions import (
     BaseDistribution,
@@ -13,8 +14,9 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-Params = dict[str, Any]
-Objective = Callable[[Params], float | None]
+from wearsift.evaluation.selection import Objective, Params, Values, gain, mean
+
+_FINALISTS = 3
 _LOG_FROM = 100  # a range whose ends are this many times apart is searched on a log scale
 
 
@@ -72,25 +74,60 @@ class _PartlyFixed:
         return answer
 
 
-def search(space: Space, objective: Objective, *, trials: int, seed: int) -> list[dict[str, Any]]:
-    """Maximise `objective`, which gives None for a failure. The first trial is the defaults.
+def search(
+    space: Space, objective: Objective, *, trials: int, seed: int
+) -> Iterator[dict[str, Any]]:
+    """Each trial's `params` and `value`, or nothing if there is nothing to search.
 
-    Returns each trial's `params` and `value`, or nothing if there is nothing to search.
+    The first trial is the defaults. One that fails has no value. One that is given up has
+    `assets`, the number that it got through, and the leader's value less its deficit on those.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     sampler = optuna.samplers.TPESampler(seed=seed, multivariate=True)
     study = optuna.create_study(direction="maximize", sampler=sampler)
+    rng = np.random.default_rng(seed)
+    leader: Values = {}
+
+    def run(params: Params) -> dict[str, Any]:
+        nonlocal leader
+        values, given_up = objective.race(params, 0, leader, rng)
+        if given_up:
+            estimate = mean(leader) + gain([values], [leader]).mean
+            return {"params": params, "value": estimate, "assets": len(values)}
+        if values and (not leader or mean(values) > mean(leader)):
+            leader = values
+        return {"params": params, "value": mean(values) if values else None}
+
     trial, params = space.ask(study)
     if not params:
-        return []
-    history: list[dict[str, Any]] = [{"params": space.start(), "value": objective(space.start())}]
-    while len(history) < trials:
-        value = objective(params)
-        history.append({"params": params, "value": value})
+        return
+    yield run(space.start())
+    for _ in range(trials - 1):
+        yield (result := run(params))
         # TPE ignores failed trials, but ranks pruned ones last, and so keeps away from them.
-        study.tell(trial, value, optuna.trial.TrialState.PRUNED if value is None else None)
+        failed = result["value"] is None
+        study.tell(trial, result["value"], optuna.trial.TrialState.PRUNED if failed else None)
         trial, params = space.ask(study)
-    return history
+
+
+def finalists(
+    space: Space, trials: Sequence[Mapping[str, Any]]
+) -> tuple[list[Params], list[Params]]:
+    """The settings that may replace the defaults, in two groups.
+
+    First the defaults with one other choice that a trial made, such as a scaler. Then the best
+    trials.
+    """
+    start, changes = space.start(), []
+    for trial in trials:
+        for name, value in trial["params"].items():
+            is_choice = isinstance(space.distributions.get(name), CategoricalDistribution)
+            is_new = value != start.get(name, space.defaults.get(name))
+            if is_choice and is_new and start | {name: value} not in changes:
+                changes.append(start | {name: value})
+    finished = [t for t in trials[1:] if t["value"] is not None and "assets" not in t]
+    best = sorted(finished, key=lambda trial: -trial["value"])[:_FINALISTS]
+    return changes, [trial["params"] for trial in best]
 
 
 def choices(values: Sequence[Any]) -> CategoricalDistribution:

@@ -69,8 +69,12 @@ class Problem:
     def __post_init__(self) -> None:
         path = self.job["inputs"]["data"]
         self.data, self.series = _read(path, Path(path).stat().st_ctime_ns)
+        self.reseed(0)
+
+    def reseed(self, number: int) -> None:
+        """Train with another of the fold's seeds. Every result has the first."""
         stream = generator(self.job["training_seed"], "model", self.job["fold"])
-        self.seed = int(stream.integers(2**31))
+        self.seed = int(stream.integers(2**31, size=number + 1)[number])
 
     @cached_property
     def labels(self) -> np.ndarray | None:

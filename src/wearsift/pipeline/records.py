@@ -64,6 +64,7 @@ class TuningRecord:
     objective: str
     params: dict[str, Any]  # the selected setting
     trials: list[dict[str, Any]]  # in order, each with `params` and `value` (None if it failed)
+    challenges: list[dict[str, Any]] = field(default_factory=list)  # see `selection.select`
     note: str = ""  # why the defaults were used, if they were
     distributions: dict[str, str] = field(default_factory=dict)  # as Optuna writes them in JSON
 

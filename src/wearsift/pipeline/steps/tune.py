@@ -11,8 +11,9 @@ from optuna.distributions import distribution_to_json
 from wearsift.errors import Declined, Undefined
 from wearsift.evaluation.catalogue import EVENT_METRICS
 from wearsift.evaluation.measures import Measures
+from wearsift.evaluation.selection import Objective, Params, Values, select
 from wearsift.evaluation.splits import Partition
-from wearsift.evaluation.tuning import Objective, Params, Space, search
+from wearsift.evaluation.tuning import Space, finalists, search
 from wearsift.pipeline.fitting import Problem, problem_of
 from wearsift.pipeline.records import TuningRecord, write_tuning
 from wearsift.storage.atomic import write_text
@@ -28,22 +29,27 @@ def run(job: dict[str, Any]) -> None:
         job["ranges"],
         method.get_params(),
     )
-    trials, note = [], "there are no other assets to tune on, so the defaults are used"
+    trials: list[dict[str, Any]] = []
+    selected, challenges = space.start(), list[dict[str, Any]]()
+    note = "there are no other assets to tune on, so the defaults are used"
     if not (problem.protocol.fold == job["fold"]).any():
         note = "this fold holds no asset"
     elif splits and problem.can_tune:
-        objective = _memoised(lambda params: _objective(problem, splits, metric, params), job)
-        trials = search(space, objective, trials=job["trials"], seed=problem.seed)
+        objective = _objective(problem, splits, metric)
+        for trial in search(space, objective, trials=job["trials"], seed=problem.seed):
+            trials.append(trial)
+            print(f"trial {len(trials)} of {job['trials']}: {json.dumps(trial)}", flush=True)
+        selected, challenges = select(objective, selected, *finalists(space, trials))
         reason = "no trial gave a value" if trials else "nothing is left to search"
-        note = f"{reason}, so the defaults are used"
-    finished = [trial for trial in trials if trial["value"] is not None]
-    best = max(finished, key=lambda trial: trial["value"], default={"params": space.start()})
+        found = challenges or any(trial["value"] is not None for trial in trials)
+        note = "" if found else f"{reason}, so the defaults are used"
     record = TuningRecord(
         **{name: job[name] for name in ("dataset", "method", "fold", "training_seed")},
         objective=metric,
-        params=best["params"],
+        params=selected,
         trials=trials,
-        note="" if finished else note,
+        challenges=challenges,
+        note=note,
         distributions={name: distribution_to_json(d) for name, d in space.distributions.items()},
     )
     write_tuning(Path(job["output"]), record, job["key"])
@@ -56,49 +62,45 @@ def _metric(problem: Problem) -> str:
     return asked
 
 
-def _objective(
-    problem: Problem, splits: list[Partition], metric: str, params: Params
-) -> float | None:
-    """The mean over the assets on which the metric is defined."""
-    values, labels, assets = [], problem.labels, problem.data.assets
-    for split in splits:
-        if labels is not None and not labels[split.test].any():
-            continue
-        try:
-            found = problem.score(problem.fit(problem.detector(params), split), split)
-        except Declined as reason:
-            print(reason)
-            return None
-        cuts = [] if assets is None else _boundaries(assets[split.test])
-        for rows in map(slice, [0, *cuts], [*cuts, None]):
-            measures = Measures(
-                None if labels is None else labels[split.test[rows]],
-                found["score"][rows],
-                found["alarm"][rows] if "alarm" in found else None,
-                problem.job.get("smoothing_window", 1),
-            )
-            with suppress(Undefined):
-                values.append(measures(metric))
-    return float(np.mean(values)) if values else None
+def _objective(problem: Problem, splits: list[Partition], metric: str) -> Objective:
+    """It keeps each result on disk: a search that is started again replays its finished fits."""
+    job, labels = problem.job, problem.labels
+    splits = [split for split in splits if labels is None or labels[split.test].any()]
+    journal = Path(job["output"]).with_suffix(".trials")
+    known = {}
+    with suppress(OSError, ValueError, KeyError):
+        known = json.loads(journal.read_text())[job["search"]]
+
+    def measure(params: Params, seed: int, split: int) -> Values | None:
+        name = json.dumps([params, seed, split], sort_keys=True)
+        if name not in known:
+            problem.reseed(seed)
+            known[name] = _measure(problem, splits[split], metric, params)
+            write_text(journal, json.dumps({job["search"]: known}))
+        return known[name]
+
+    return Objective(measure, len(splits))
+
+
+def _measure(problem: Problem, split: Partition, metric: str, params: Params) -> Values | None:
+    try:
+        found = problem.score(problem.fit(problem.detector(params), split), split)
+    except Declined as reason:
+        print(reason)
+        return None
+    values, labels, assets = {}, problem.labels, problem.data.assets
+    cuts = [] if assets is None else _boundaries(assets[split.test])
+    for rows in map(slice, [0, *cuts], [*cuts, None]):
+        measures = Measures(
+            None if labels is None else labels[split.test[rows]],
+            found["score"][rows],
+            found["alarm"][rows] if "alarm" in found else None,
+            problem.job.get("smoothing_window", 1),
+        )
+        with suppress(Undefined):
+            values["" if assets is None else str(assets[split.test[rows.start]])] = measures(metric)
+    return values
 
 
 def _boundaries(names: np.ndarray) -> list[int]:
     return (np.flatnonzero(names[1:] != names[:-1]) + 1).tolist()
-
-
-def _memoised(objective: Objective, job: dict[str, Any]) -> Objective:
-    """Keep each value on disk: a search that is started again replays its finished trials."""
-    journal = Path(job["output"]).with_suffix(".trials")
-    values = {}
-    with suppress(OSError, ValueError, KeyError):
-        values = json.loads(journal.read_text())[job["search"]]
-
-    def memoised(params: Params) -> float | None:
-        name = json.dumps(params, sort_keys=True)
-        if name not in values:
-            values[name] = objective(params)
-            print(f"trial {len(values)} of {job['trials']}: {values[name]} {name}", flush=True)
-            write_text(journal, json.dumps({job["search"]: values}))
-        return values[name]
-
-    return memoised
