@@ -13,6 +13,7 @@ dependencies:
   - optuna>=4.2
   - pandas>=3
   - pillow>=10
+  - plotly>=6
   - pooch>=1.8
   - psutil>=5.9
   - pyarrow>=17

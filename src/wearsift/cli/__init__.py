@@ -19,6 +19,7 @@ app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions
 app.command()(monitor.inspect)
 app.command()(monitor.fit)
 app.command()(monitor.score)
+app.command()(monitor.backtest)
 app.command()(studies.compare)
 app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},

@@ -87,15 +87,17 @@ def _locked(state: Path) -> Iterator[None]:
 def writing(writers: Iterable[tuple[Path | None, Writer]]) -> Iterator[None]:
     """No file is replaced until all are written, and all that the block prints is out.
 
-    They are then moved into place, last one first.
+    They are written, and then moved into place, in their order.
     """
     with ExitStack() as pending:
         # A plain `kill` then unwinds as Ctrl-C does, which removes the scratch files.
         usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
         pending.callback(signal.signal, signal.SIGTERM, usual)
-        for path, write in writers:
-            if path is not None:
-                pending.enter_context(_written(path, write))
+        files = [(path, write) for path, write in writers if path is not None]
+        scratches = [pending.enter_context(_scratch(path)) for path, _ in reversed(files)]
+        for (path, write), scratch in zip(files, reversed(scratches), strict=True):
+            with _naming(path):
+                write(scratch)
         yield
         sys.stdout.flush()
 
@@ -106,13 +108,19 @@ def write_all(writers: Iterable[tuple[Path | None, Writer]]) -> None:
 
 
 @contextmanager
-def _written(path: Path, write: Writer) -> Iterator[None]:
+def _scratch(path: Path) -> Iterator[Path]:
     with ExitStack() as pending:
-        try:
-            write(pending.enter_context(atomic(path)))
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}") from None
+        with _naming(path):
+            scratch = pending.enter_context(atomic(path))
+        yield scratch
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    try:
         yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def write_frame(frame: "pd.DataFrame", path: Path) -> None:

@@ -1,6 +1,6 @@
-"""What `inspect`, `fit` and `score` print."""
+"""What `inspect`, `fit`, `score` and `backtest` print."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -12,7 +12,11 @@ from wearsift.monitoring.intake.inputs import Inputs
 from wearsift.monitoring.monitor import Monitor
 from wearsift.tables import Table
 from wearsift.tables.steps import described
+from wearsift.tables.times import when
 from wearsift.tables.units import in_name
+
+if TYPE_CHECKING:
+    from wearsift.monitoring.backtests import Backtest
 
 _SHOWN_PERIODS, _SHOWN_ASSETS = 5, 20
 _DATE_ORDERS = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
@@ -25,7 +29,7 @@ def describe_table(table: Table) -> None:
         say(f"Assets      {len(table.assets.categories):,}: {listed(table.assets.categories)}")
     if table.time is not None:
         order = f" (read as {_DATE_ORDERS[table.date_order]})" if table.date_order else ""
-        say(f"Time        {_when(table.time.min())} to {_when(table.time.max())}{order}")
+        say(f"Time        {when(table.time.min())} to {when(table.time.max())}{order}")
     if table.grid is not None:
         has_dates = table.time is not None and table.time.dtype.kind == "M"
         say(f"Grid        a row every {described(table.grid.step, has_dates)}")
@@ -66,8 +70,8 @@ def describe_inspection(found: Inspection) -> None:
             [
                 (
                     a.asset or "-",
-                    _when(a.first),
-                    _when(a.last),
+                    when(a.first),
+                    when(a.last),
                     f"{a.rows:,}",
                     f"{a.gaps:,}",
                     _gap(a.longest, has_dates),
@@ -111,7 +115,7 @@ def describe_history(monitor: Monitor) -> None:
     say_table(
         ["asset", "from", "to", "rows", "peak", "sensors"],
         [
-            (p.asset, _when(p.start), _when(p.end), str(p.rows), f"{p.peak:.3g}", p.sensors)
+            (p.asset, when(p.start), when(p.end), str(p.rows), f"{p.peak:.3g}", p.sensors)
             for p in history.periods.nlargest(_SHOWN_PERIODS, "peak").itertuples()
         ],
     )
@@ -123,6 +127,8 @@ def _describe_plant_life(monitor: Monitor) -> None:
     _describe_inputs(inputs, f"; stopped in {_percent(history.stopped.mean())} of the rows")
     recurring: dict[tuple[str, str], list[str]] = {}
     for asset, sensor, _, rows in getattr(monitor.detector, "routines_", ()):
+        if asset not in monitor.assets_:  # it is from before a repair
+            continue
         every = f"{rows:,.0f} rows"
         if inputs.interval and "dates" in monitor.clock_:
             every = _duration(rows * inputs.interval / 1e6)
@@ -142,7 +148,7 @@ def describe_findings(findings: Findings) -> None:
     say_table(
         ["asset", "status", "health", "since", "events", "sensors"],
         [
-            (a.asset or "-", a.status, _whole(a.health), _when(a.since), str(a.events), a.sensors)
+            (a.asset or "-", a.status, _whole(a.health), when(a.since), str(a.events), a.sensors)
             for a in fleet.head(_SHOWN_ASSETS).itertuples()
         ],
     )
@@ -151,6 +157,20 @@ def describe_findings(findings: Findings) -> None:
             f"{count:,} {status}" for status, count in rest.value_counts(sort=False).items()
         )
         say(f"  and {len(rest):,} more: {counts}")
+    for story in filter(None, fleet["story"].head(_SHOWN_ASSETS)):
+        say()
+        say(story)
+
+
+def describe_backtest(found: "Backtest") -> None:
+    from wearsift.report.fleet.backtest import answer, budget_rows
+
+    for note in found.last.notes[:_SHOWN_ASSETS]:
+        say(f"Note        {note}")
+    for sentence in answer(found.summary):
+        say(sentence)
+    say()
+    say_table(*budget_rows(found))
 
 
 def _duration(seconds: float) -> str:
@@ -165,11 +185,3 @@ def _whole(health: float) -> str:
 
 def _percent(share: float) -> str:
     return f"{100 * share:.3g}%"
-
-
-def _when(time: Any) -> str:
-    if pd.isna(time):
-        return ""
-    if isinstance(time, pd.Timestamp):
-        return time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00") + (" UTC" if time.tz else "")
-    return str(time)

@@ -1,15 +1,18 @@
-"""What every detector shares: input checks, the steps, and scikit-learn's outlier interface."""
+"""What every detector shares: the steps, explanations, and scikit-learn's outlier interface."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.base import BaseEstimator, OutlierMixin, clone
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
+from wearsift.detectors.inputs import column_names, fleet_of, known_faults, validated
 from wearsift.detectors.parameters import Count, Natural, Share, Trial, check_parameters
 from wearsift.detectors.windowing import Windowing
 from wearsift.errors import Declined, Diverged, InputError
@@ -50,6 +53,14 @@ class Assessment:
     expected: np.ndarray  # and what it would read if all were well, in its own units
     state: State  # pass it to the next call
     warming_up: np.ndarray  # True where the asset's history was still too short to settle on
+    _chunks: list[tuple[slice, Callable[[np.ndarray], np.ndarray]]] = field(default_factory=list)
+
+    def excess(self, rows: np.ndarray) -> np.ndarray:
+        """If `detailed`: each sensor's reading less its expected value, for rising row numbers."""
+        parts = np.split(rows, rows.searchsorted([chunk.start for chunk, _ in self._chunks[1:]]))
+        pairs = zip(parts, self._chunks, strict=True)
+        found = [excess(own - chunk.start) for own, (chunk, excess) in pairs if len(own)]
+        return np.vstack([np.empty((0, self.contributions.shape[1])), *found])
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -145,17 +156,10 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         rows = self._validated(X, reset=True)
         if self.window > 1 and rows.ndim != 2:
             raise Declined(f"window={self.window} needs rows of sensors, and these are images")
-        fleet = _fleet_of(len(rows), self.window, assets, times, breaks)
+        fleet = fleet_of(len(rows), self.window, assets, times, breaks)
         if fleet is not None:
             fleet.interval = fleet.usual_interval()
-        faults = np.zeros(len(rows), bool)
-        if self.informed and y is not None:
-            labels = columns.one_per_row("y", y, len(rows))
-            if (labels == -1).any() and np.isin(labels, (-1, 1)).all():
-                raise InputError(
-                    "y is -1 and 1, which may mean either: mark faults 1 and the rest 0"
-                )
-            faults = labels == 1
+        faults = known_faults(y if self.informed else None, len(rows))
         prepared, windowing = self._fit_steps(rows, fleet), self._windowing()
         X, readable = (
             windowing.inputs(prepared, fleet),
@@ -163,7 +167,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         )
         if validation is not None:
             held_out = self._prepared(self._validated(validation))
-            validation = readable(windowing.inputs(held_out, _fleet_of(len(held_out), self.window)))
+            validation = readable(windowing.inputs(held_out, fleet_of(len(held_out), self.window)))
         training = Training(
             X=readable(X),
             assets=None if fleet is None else fleet.numbers,
@@ -218,17 +222,24 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         assets: ArrayLike | None = None,
         times: ArrayLike | None = None,
         state: State | None = None,
+        correct: Callable[..., np.ndarray] | None = None,
+        detailed: bool = False,
     ) -> Assessment:
-        """Score and explain rows. With `state` handed on, pieces of a series score as the whole."""
+        """Score and explain rows. With `state` handed on, pieces of a series score as the whole.
+
+        `correct` is a `Correction` that is first given the slice of the rows that it is to correct.
+        """
         check_is_fitted(self, "offset_")
         if self.steps_ is None:
             raise InputError("images have no sensors to assess; use anomaly_score")
         rows = self._validated(X)
         fleet = self._fleet(len(rows), assets, times, state)
-        parts = []
+        parts, details = [], []
         for chunk, part in chunks(len(rows), fleet):
-            prepared = self.steps_.prepared(rows[chunk], part)
+            prepared = self.steps_.prepared(rows[chunk], part, correct and partial(correct, chunk))
             scores, blame, normal = self._windowing().assess(self._assess, prepared.X, part)
+            if detailed:
+                details.append((chunk, partial(self.steps_.excess, prepared, normal)))
             first = blame.argmax(axis=1)
             normal = normal[np.arange(len(first)), first]
             parts.append(
@@ -237,7 +248,32 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         scores, blame, readings, expected = map(np.concatenate, zip(*parts, strict=True))
         warming_up = np.zeros(len(rows), bool) if fleet is None else self.steps_.warming_up(fleet)
         state = dict(state or {}) if fleet is None else fleet.state()
-        return Assessment(self._finite(scores), blame, readings, expected, state, warming_up)
+        scores = self._finite(scores)
+        return Assessment(scores, blame, readings, expected, state, warming_up, list(details))
+
+    def fit_residuals(
+        self, X: ArrayLike, *, assets: ArrayLike | None, times: ArrayLike | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`Steps.residuals`, of steps fitted to these rows. The detector stays as it is."""
+        twin = clone(self)
+        rows = twin._validated(X, reset=True)
+        fleet = fleet_of(len(rows), 1, assets, times)
+        assert fleet is not None
+        fleet.interval = fleet.usual_interval()
+        twin._fit_steps(rows, fleet)
+        parts = (
+            twin.steps_.residuals(rows[at], part)
+            for at, part in chunks(len(rows), fleet.restarted())
+        )
+        residuals, units = map(np.vstack, zip(*parts, strict=True))
+        return residuals, units
+
+    def usual_residuals(self) -> tuple[np.ndarray, np.ndarray]:
+        """Their centre and deviation in healthy rows, by sensor."""
+        assert self.steps_ is not None
+        scaling = self.steps_.scaling
+        usual = scaling.inverse(self.examples_[:, -len(scaling.centre) :], np.s_[:])
+        return usual.mean(axis=0) * (self.steps_.baselines is None), usual.std(axis=0)
 
     def for_scoring(self) -> Self:
         """A shallow copy without the figures that grow with the training rows."""
@@ -249,7 +285,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
     @property
     def sensors_(self) -> list[str]:
         """The columns that are judged: all but the conditions. An array's are x0, x1 and so on."""
-        names = self._column_names() or [f"x{number}" for number in range(self.n_features_in_)]
+        names = column_names(self) or [f"x{number}" for number in range(self.n_features_in_)]
         regimes = self.steps_ and self.steps_.regimes
         return [names[number] for number in regimes.sensors] if regimes else names
 
@@ -266,29 +302,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return np.where(self.decision_function(X) < 0, -1, 1)
 
     def _validated(self, X: Any, reset: bool = False) -> np.ndarray:
-        if getattr(X, "ndim", 2) == 4:
-            if self.takes_images:
-                return X
-            X = X.reshape(len(X), -1)
-        if columns.is_frame(X):
-            X = columns.numeric_frame(X, None if reset else self._column_names())
-        if is_named := columns.is_plain_frame(X) and (reset or self._column_names() is not None):
-            if reset:
-                self.feature_names_in_ = X.columns.to_numpy(object)
-            X = np.ascontiguousarray(X.to_numpy())
-        ready = _is_ready(X) and (is_named or self._column_names() is None)
-        if ready and reset:
-            self.n_features_in_ = X.shape[1]
-        if not ready or X.shape[1] != getattr(self, "n_features_in_", None):
-            floats = [np.float64, np.float32]
-            X = validate_data(
-                self, X, reset=reset, dtype=floats, order="C", ensure_all_finite=False
-            )
-        columns.require_no_infinity(X, self._column_names())
-        return X
-
-    def _column_names(self) -> list[str] | None:
-        return self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
+        return validated(self, X, reset)
 
     def _fit_steps(self, rows: np.ndarray, fleet: Fleet | None) -> np.ndarray:
         self.steps_: Steps | None = None
@@ -297,7 +311,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
                 rows,
                 fleet,
                 conditions=columns.positions(
-                    self.conditions or (), self._column_names(), rows.shape[1]
+                    self.conditions or (), column_names(self), rows.shape[1]
                 ),
                 baseline=self.baseline,
                 scaler=self.scaler,
@@ -318,7 +332,7 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         state: State | None,
         breaks: ArrayLike | None = None,
     ) -> Fleet | None:
-        fleet = _fleet_of(rows, self._windowing().length, assets, times, breaks, state)
+        fleet = fleet_of(rows, self._windowing().length, assets, times, breaks, state)
         if fleet is not None and self.steps_ is not None:
             fleet.interval = self.steps_.interval
         return fleet
@@ -346,32 +360,5 @@ def nearest(X: np.ndarray, examples: np.ndarray) -> np.ndarray:
     return (X @ examples.T - np.square(examples).sum(axis=1) / 2).argmax(axis=1)
 
 
-def _fleet_of(
-    rows: int,
-    window: int,
-    assets: ArrayLike | None = None,
-    times: ArrayLike | None = None,
-    breaks: ArrayLike | None = None,
-    state: State | None = None,
-) -> Fleet | None:
-    """Windows need a series, so with no assets they take all rows for one."""
-    if breaks is not None:
-        breaks = columns.one_per_row("breaks", breaks, rows)
-        if not np.isin(breaks, (False, True)).all():
-            raise InputError("breaks needs True or False for every row")
-    fleet = Fleet.of(
-        np.full(rows, "") if assets is None and window > 1 else assets, rows, state, times
-    )
-    if fleet is not None and breaks is not None:
-        fleet.breaks = breaks.astype(bool)
-    return fleet
-
-
 def _as_is(X: Any) -> Any:
     return X
-
-
-def _is_ready(X: Any) -> bool:
-    """Whether scikit-learn's checks, which cost more than a small fit, would change nothing."""
-    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.flags.c_contiguous
-    return plain and X.dtype in (np.float64, np.float32)

@@ -1,39 +1,13 @@
-"""Scores to alarms and events. All rows here are sorted by asset, then by time."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+"""Scores to alarms. All rows here are sorted by asset, then by time."""
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from wearsift.kernels.jit import compiled
+from wearsift.monitoring.events import NAMED_SENSORS, WORTH_NAMING
 from wearsift.preprocessing.fleet import GAP
-from wearsift.storage import Stored
 
-NAMED_SENSORS = 3
 HOLD = 256  # rows
-_WORTH_NAMING = 0.25  # of the first sensor's contribution
-
-
-@dataclass
-class Event(Stored):
-    """Alarms of one asset with no long pause between them. Times are numbers."""
-
-    start: float
-    end: float
-    rows: int  # that alarm
-    peak: float
-    peak_time: float
-    blame: list[float]  # each sensor's share of each alarm row, summed
-    sensor: int  # that is most to blame in the peak row; -1 if that is not known
-    reading: float
-    expected: float
-
-    def followed_by(self, later: "Event") -> "Event":
-        worst = later if later.peak > self.peak else self
-        blame = [a + b for a, b in zip(self.blame, later.blame, strict=True)]
-        rows = self.rows + later.rows
-        return replace(worst, start=self.start, end=later.end, rows=rows, blame=blame)
 
 
 @compiled
@@ -74,7 +48,7 @@ def ringing(
             if not left:
                 reporting, needed[asset] = live[i].sum(), live[i]
                 needed[asset][sensors] = False
-            least = _WORTH_NAMING * blame[i].max()
+            least = WORTH_NAMING * blame[i].max()
             for j, column in enumerate(sensors):
                 needed[asset, column] |= live[i, column] and blame[i, j] > least
         elif scored or not pause:
@@ -85,6 +59,34 @@ def ringing(
             left = max(left - 1, 0)
         counters[asset] = run, hold, left, reporting
     return flags
+
+
+@compiled
+def mute(
+    scores: np.ndarray,
+    owners: np.ndarray,
+    stopped: np.ndarray,
+    rule: tuple[float, float, float, int],
+    quiet: np.ndarray,
+    muted: np.ndarray,
+) -> None:
+    """`muted` marks the dismissed rows, and gains those in which a dismissed alarm goes on.
+
+    It does so until its score has been low for a pause, or clearly passes the dismissed peak.
+    `quiet` holds each asset's peak and what is left of that pause, and is brought up to date.
+    """
+    centre, threshold, release, pause = rule
+    for i, asset in enumerate(owners):
+        peak, left = quiet[asset]
+        if scores[i] > release and muted[i]:
+            peak, left = max(peak, scores[i]) if left else scores[i], pause
+        elif scores[i] > peak + (peak + threshold - 2 * centre) / 4:
+            left = 0
+        elif scores[i] > release and left:
+            muted[i], left = True, pause
+        elif scores[i] <= release and not stopped[i]:
+            left = max(left - 1, 0)
+        quiet[asset] = peak, left
 
 
 def sustained(scores: np.ndarray, starts: np.ndarray, rows: int) -> np.ndarray:
@@ -107,12 +109,6 @@ def group_alarms(rows: np.ndarray, owners: np.ndarray, pause: int) -> np.ndarray
     return np.flatnonzero(np.r_[len(rows) > 0, begins])
 
 
-def shares(contributions: np.ndarray) -> np.ndarray:
-    """Each row's contributions scaled to a sum of 1, so that one wild row cannot name an event."""
-    totals = contributions.sum(axis=1, keepdims=True, dtype=float)
-    return (contributions / np.where(totals > 0, totals, 1)).astype(np.float32)
-
-
 @compiled
 def find_leading(contributions: np.ndarray, leading: np.ndarray) -> None:
     """Write the columns of each row's three largest contributions; -1 where none is left."""
@@ -127,9 +123,3 @@ def find_leading(contributions: np.ndarray, leading: np.ndarray) -> None:
                 best = max(best, key if key < above else np.int64(0))
             leading[i, rank] = 0xFFFF - (best & 0xFFFF) if best >> 16 else -1
             above = best
-
-
-def named(blame: Sequence[float], sensors: Sequence[str]) -> str:
-    """The sensors most to blame, without those that trail far behind."""
-    ranked = np.argsort(np.negative(blame), kind="stable")[:NAMED_SENSORS]
-    return ", ".join(sensors[i] for i in ranked if blame[i] > _WORTH_NAMING * blame[ranked[0]])

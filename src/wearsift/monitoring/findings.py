@@ -7,12 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from wearsift.monitoring.alarms import named
+from wearsift.monitoring.events import named
+from wearsift.monitoring.maintenance import Log
+from wearsift.monitoring.precedents import Precedent
 from wearsift.monitoring.rows import as_times
 from wearsift.monitoring.rule import AlarmRule
 from wearsift.monitoring.scoring import Run
 from wearsift.monitoring.state import AssetState, FleetState
-from wearsift.monitoring.status import STATUSES, agreeing, silent, status
+from wearsift.monitoring.status import STATUSES, agreeing, is_lost, silent, status
+from wearsift.monitoring.stories import Teller
+from wearsift.monitoring.traces import Trace
 
 ROW_COLUMNS = (
     "score",
@@ -26,6 +30,7 @@ ROW_COLUMNS = (
     "expected",
 )
 _NOTES = ["", "new asset", "warming up", "late", "stopped", "no data", "seen before"]
+_NOTES += ["dismissed", "repair"]
 
 
 @dataclass
@@ -38,6 +43,12 @@ class Findings:
     state: FleetState  # hand it to the next run
     notes: list[str]  # what else the user should be told
     roles: list[str]  # "asset" and "time", as far as the first columns of `scores` are those
+    lost: list[str]  # the assets that have sent nothing usable of late, in alarm or not
+    log: Log
+    precedents: list[Precedent]  # the events that have ended, in this run or before it
+    traces: Mapping[str, Trace]  # by asset, if curves were asked for
+    tolerances: Mapping[str, float]  # how far from its expected value each sensor usually stays
+    units: Mapping[str, str]
 
     def curves(self) -> pd.DataFrame:
         """`scores` with the columns `asset` and `time`, whatever the table has or calls them."""
@@ -66,6 +77,8 @@ def row_frame(
     causes = {
         "stopped": both("stopped"),
         "no data": np.isnan(scores),
+        "dismissed": both("dismissed"),
+        "repair": both("in_repair"),
         "late": np.arange(len(order)) >= len(run.rows),
         "warming up": both("warming_up"),
         "new asset": ~np.isin(rows.names, known)[rows.owners],
@@ -86,10 +99,15 @@ def row_frame(
     return pd.DataFrame(dict(zip(ROW_COLUMNS, columns, strict=True)), copy=False)
 
 
-def event_frame(run: Run, sensors: list[str]) -> pd.DataFrame:
+def event_frame(run: Run, teller: Teller) -> pd.DataFrame:
+    sensors = teller.sensors
     events, clock = [event for _, event in run.events], run.rows.clock
-    ongoing = [run.state.assets[name].event is event for name, event in run.events]
+    states = run.state.assets
+    ongoing = [name in states and states[name].event is event for name, event in run.events]
     old = {(name, state.event.start) for name, state in run.before.assets.items() if state.event}
+    stories = [
+        teller.story(*each, goes_on) for each, goes_on in zip(run.events, ongoing, strict=True)
+    ]
     new = [(name, event.start) not in old for name, event in run.events]
     return pd.DataFrame(
         {
@@ -105,8 +123,10 @@ def event_frame(run: Run, sensors: list[str]) -> pd.DataFrame:
             "peak_sensor": pd.Series(
                 [[*sensors, ""][event.sensor] for event in events], dtype="str"
             ),
-            "reading": np.array([event.reading for event in events], float),
-            "expected": np.array([event.expected for event in events], float),
+            "reading": np.array([event.at_peak[0] for event in events], float),
+            "expected": np.array([event.at_peak[1] for event in events], float),
+            "trend": pd.Series([event.trend for event in events], dtype="str"),
+            "story": pd.Series(stories, dtype="str"),
         }
     )
 
@@ -119,26 +139,38 @@ def add_units(scores: pd.DataFrame, events: pd.DataFrame, units: Mapping[str, st
         frame["reading_unit"] = known[sensors.codes.to_numpy()]
 
 
+def lost_assets(run: Run, known: list[str], interval: float | None) -> list[str]:
+    table, states = run.rows.table, _states(run, known)
+    present = {""} if table.assets is None else set(table.assets[table.order].unique())
+    present |= set(table.reporting)
+    present -= silent(states, interval if "dates" in run.rows.clock else None)
+    return [name for name, state in states.items() if is_lost(state, name in present)]
+
+
+def _states(run: Run, known: list[str]) -> dict[str, AssetState]:
+    return {name: AssetState() for name in known} | run.state.assets
+
+
 def fleet_frame(
     run: Run,
-    sensors: list[str],
+    teller: Teller,
     known: list[str],
     health: Callable[[np.ndarray], np.ndarray],
     rule: AlarmRule,
-    interval: float | None,
+    lost: set[str],
 ) -> pd.DataFrame:
     """Every asset that was fitted or scored, by its status and then by its latest score."""
-    rows, table = run.rows, run.rows.table
-    states = {name: AssetState() for name in known} | run.state.assets
+    rows, states, sensors = run.rows, _states(run, known), teller.sensors
     events = Counter(name for name, _ in run.events)
     causes = dict(run.events)
     causes |= {name: state.event for name, state in states.items() if state.event}
-    present = {""} if table.assets is None else set(table.assets[table.order].unique())
-    present |= set(table.reporting)
-    present -= silent(states, interval if "dates" in rows.clock else None)
     statuses = np.array(
-        [status(states[name], rule, name in present, name in events) for name in states]
+        [status(states[name], rule, name in lost, name in events) for name in states]
     )
+    stories = [
+        teller.story(name, causes[name], bool(state.event)) if name in causes else ""
+        for name, state in states.items()
+    ]
     scores = np.array([state.score for state in states.values()])
     since = [state.event.start if state.event else None for state in states.values()]
 
@@ -158,6 +190,7 @@ def fleet_frame(
             "alarm_rows": per_asset(rows.owners[run.alarm]),
             "rows": per_asset(rows.owners),
             "last_time": as_times([state.time for state in states.values()], rows.clock),
+            "story": stories,
         }
     )
     ranks = np.array([STATUSES.index(each) for each in statuses])

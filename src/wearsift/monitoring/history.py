@@ -6,15 +6,19 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from wearsift.detectors.base import Detector
-from wearsift.monitoring.alarms import ages, group_alarms, named, shares, sustained
+from wearsift.detectors.base import Assessment, Detector
+from wearsift.monitoring.alarms import ages, group_alarms, sustained
+from wearsift.monitoring.events import named, shares
+from wearsift.monitoring.precedents import Precedent
 from wearsift.monitoring.rows import Rows, as_times
+from wearsift.preprocessing.blocks import quantile
 from wearsift.preprocessing.scaling import thinned
 from wearsift.tables import Table
 
 _WORN = 0.9  # the quantile of an asset's first third that the median of its last must pass
 _FEWEST_FOR_WEAR = 60  # rows of an asset
 _LEAD_IN, _EXPLAINED = 20, 50  # rows before a period's peak: to settle on, and to name sensors by
+_STRETCHES, _STRETCH = 8, 128  # of rows, that show how far healthy readings stray
 
 
 @dataclass
@@ -68,7 +72,7 @@ def ceiling(detector: Detector, X: pd.DataFrame) -> float:
     return float(detector.anomaly_score(pd.DataFrame(probes, columns=X.columns)).max())
 
 
-def unlike_the_fleet(detector: Detector) -> dict[str, list[str]]:
+def unlike_the_fleet(detector: Detector, assets: list[str]) -> dict[str, list[str]]:
     """The assets whose level of some sensors lay far from that of all their sisters throughout."""
     steps = detector.steps_
     if steps is None or steps.baselines is None or len(steps.baselines.levels) < 3:
@@ -83,7 +87,7 @@ def unlike_the_fleet(detector: Detector) -> dict[str, list[str]]:
             # Two sisters may agree by chance, where many would not.
             reach = (2 + 12 / (len(column) - 1)) * abs(column[nearest] - column[farthest])
             name = steps.baselines.names[odd]
-            if name is not None and abs(column[odd] - column[nearest]) > max(reach, 5 * noise):
+            if abs(column[odd] - column[nearest]) > max(reach, 5 * noise) and name in assets:
                 found.setdefault(name, []).append(sensor)
     return found
 
@@ -127,12 +131,18 @@ def review(
     spans: list[tuple[int, int]],
     detector: Detector,
     stopped: np.ndarray,
-) -> History:
+    lives: Rows,
+) -> tuple[History, list[Precedent]]:
     first, stop = np.array(spans, int).reshape(-1, 2).T
     peaks = np.array([start + scores[start:end].argmax() for start, end in spans], int)
     suspect = np.zeros(len(rows), bool)
     for start, end in spans:
         suspect[start:end] = True
+    signatures = _signatures(lives, X, detector, first, peaks)
+    precedents = [
+        precedent(rows, span, each, detector) for span, each in zip(spans, signatures, strict=True)
+    ]
+    causes = [named(np.abs(each), detector.sensors_) for each in signatures]
     periods = pd.DataFrame(
         {
             "asset": pd.Series(np.array(rows.names)[rows.owners[first]], dtype="str"),
@@ -140,22 +150,23 @@ def review(
             "end": as_times(rows.times[stop - 1], rows.clock),
             "rows": stop - first,
             "peak": scores[peaks],
-            "sensors": pd.Series(_causes(rows, X, detector, first, peaks), dtype="str"),
+            "sensors": pd.Series(causes, dtype="str"),
         }
     )
     in_order = rows.in_table_order
-    return History(
+    history = History(
         rows.table,
         in_order(scores, np.nan),
         in_order(suspect, False),
         periods,
         in_order(stopped, False),
     )
+    return history, precedents if rows.clock != "none" else []
 
 
-def _causes(
+def _signatures(
     rows: Rows, X: pd.DataFrame, detector: Detector, first: np.ndarray, peaks: np.ndarray
-) -> list[str]:
+) -> list[np.ndarray]:
     """Only the rows that lead up to each peak are assessed, which spares a pass over them all."""
     if not len(peaks):
         return []
@@ -163,12 +174,40 @@ def _causes(
     needed = np.zeros(len(rows), bool)
     for start, peak in zip(first, peaks, strict=True):
         needed[max(0, start - _LEAD_IN * rows.is_series) : peak + 1] = True
-    chosen, place = rows[needed], np.cumsum(needed) - 1
-    blame = shares(
-        detector.assess(X[needed], assets=chosen.assets, times=chosen.stamps).contributions
+    found, place = assessed(detector, rows, X, needed), np.cumsum(needed) - 1
+    return [signature(found, *span) for span in zip(place[first], place[peaks], strict=True)]
+
+
+def assessed(detector: Detector, rows: Rows, X: pd.DataFrame, chosen: np.ndarray) -> Assessment:
+    some = rows[chosen]
+    return detector.assess(X[chosen], assets=some.assets, times=some.stamps, detailed=True)
+
+
+def signature(found: Assessment, first: int, peak: int) -> np.ndarray:
+    """As an event's, from the rows that lead up to a peak."""
+    rows = np.arange(max(first, peak - _EXPLAINED), peak + 1)
+    blame = shares(found.contributions[rows]).sum(axis=0)
+    return np.copysign(blame, np.nansum(found.excess(rows), axis=0))
+
+
+def precedent(
+    rows: Rows, span: tuple[int, int], signature: np.ndarray, detector: Detector
+) -> Precedent:
+    asset, start, end = (
+        rows.names[rows.owners[span[0]]],
+        rows.times[span[0]],
+        rows.times[span[1] - 1],
     )
-    sensors = detector.sensors_
-    return [
-        named(blame[start : peak + 1].sum(axis=0), sensors)
-        for start, peak in zip(place[first], place[peaks], strict=True)
-    ]
+    return Precedent.of(asset, start.item(), end.item(), signature, detector.sensors_)
+
+
+def tolerances(
+    detector: Detector, rows: Rows, X: pd.DataFrame, healthy: np.ndarray
+) -> dict[str, float]:
+    """How far from its expected value each sensor stays: about three deviations."""
+    chosen = np.zeros(len(rows), bool)
+    for start in thinned(np.arange(0, len(rows), _STRETCH), _STRETCHES):
+        chosen[start : start + _STRETCH] = True
+    excess = assessed(detector, rows, X, chosen).excess(np.flatnonzero(healthy[chosen]))
+    usual = quantile(np.abs(excess)[None], 0.95)[0] if len(excess) else np.zeros(excess.shape[1])
+    return dict(zip(detector.sensors_, np.nan_to_num(1.5 * usual).tolist(), strict=True))

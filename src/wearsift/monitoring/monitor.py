@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from math import ceil
 from types import MappingProxyType
 from typing import Any, Self
@@ -16,26 +15,36 @@ from sklearn.base import clone
 from wearsift import names
 from wearsift.detectors.base import Detector
 from wearsift.errors import InputError
-from wearsift.monitoring import findings, notes, pieces, seen
+from wearsift.monitoring import notes, pieces, seen
 from wearsift.monitoring.calibration import Calibration
+from wearsift.monitoring.conclusions import concluded
 from wearsift.monitoring.defaults import BUDGET, FALSE_ALARMS, PERSISTENCE
 from wearsift.monitoring.findings import Findings
 from wearsift.monitoring.history import (
     History,
     out_of_sample,
     review,
+    tolerances,
     unlike_the_fleet,
 )
 from wearsift.monitoring.intake.inputs import RUNNING, Inputs
 from wearsift.monitoring.intake.stops import Running
+from wearsift.monitoring.lessons import Lessons, learn_dismissals, with_state
+from wearsift.monitoring.maintenance import Log
+from wearsift.monitoring.precedents import MOST
+from wearsift.monitoring.repairs import LEARNING_ROWS
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.rule import AlarmRule, Persistence, in_rows, parsed, require_settings
 from wearsift.monitoring.scoring import Scorer
 from wearsift.monitoring.state import FleetState, HistoryEnd
-from wearsift.monitoring.thresholds import FEWEST_ROWS, calibrated
+from wearsift.monitoring.thresholds import FEWEST_ROWS, Thresholds, calibrated
+from wearsift.monitoring.traces import Tracer
+from wearsift.monitoring.tracking import Tracker
+from wearsift.preprocessing.blocks import BLOCKS
 from wearsift.storage import Stored, archive
 from wearsift.tables import Reader, Source, TableOptions
 from wearsift.tables.grid import Carry, Grid
+from wearsift.tables.logbook import LogSource
 from wearsift.tables.options import column_key, option
 from wearsift.tables.steps import described
 
@@ -49,13 +58,16 @@ class Monitor(Stored):
     `false_alarms` is the most that a machine may have in a month. In its place, `budget` is the
     share of healthy rows that may be above the threshold. `persistence` is for how many rows, or
     how long, a score must stay above it. `running` says when a machine is, such as "current > 5".
-    `contamination` is the faulty share of the history, if known. The rest are `TableOptions`.
+    `contamination` is the faulty share of the history, if known. `maintenance` is the log for
+    calls that name none; it is not saved. The rest are `TableOptions`.
     """
 
     calibration_: Calibration
     grid_: Grid | None = None  # if the history was put on one
     carry_: Carry | None = None
     units_: Mapping[str, str] = MappingProxyType({})
+    _maintenance: LogSource | None = None
+    learning_rows_ = LEARNING_ROWS  # that give an asset a new baseline after a repair
 
     def __init__(
         self,
@@ -66,6 +78,7 @@ class Monitor(Stored):
         persistence: Persistence = PERSISTENCE,
         running: str | None = None,
         contamination: float | None = None,
+        maintenance: LogSource | None = None,
         **table_options: Any,
     ) -> None:
         self.options = TableOptions.of(table_options)
@@ -85,12 +98,29 @@ class Monitor(Stored):
         self.false_alarms, self.budget, self.running = false_alarms, budget, running
         lasting = parsed(persistence)
         self.persistence = lasting if isinstance(lasting, int) else str(lasting)
-        self.contamination = contamination
+        self.contamination, self._maintenance = contamination, maintenance
 
-    def fit(self, history: Source) -> Self:
-        """Learn from rows that may hold unlabelled faults. `history_` then tells what was found."""
+    def fit(
+        self,
+        history: Source,
+        *,
+        maintenance: LogSource | Log | None = None,
+        state: FleetState | None = None,
+    ) -> Self:
+        """Learn from rows that may hold unlabelled faults. `history_` then tells what was found.
+
+        The `maintenance` log's faults are not learned, and nor are the alarms open in `state`.
+        """
         table = Reader(self.options).table(history, limited=True)
-        rows = Rows.of(table)
+        whole = Rows.of(table)
+        log = Log.read(
+            self.log_or(maintenance), self.options, table.dialect, whole.clock, whole.names
+        )
+        if not isinstance(maintenance, Log):
+            log.require_machines(whole.names, whole.times.max())
+            table.notes += log.notes(whole.names)
+        lessons = Lessons.of(whole, with_state(log, state and state.on_clock(whole.clock)))
+        rows, lives = whole[lessons.learned], lessons.lives[lessons.learned]
         labels = None if table.labels is None else table.labels[rows.order]
         unmarked = np.ones(len(rows), bool) if labels is None else labels == 0
         if unmarked.sum() < FEWEST_ROWS:
@@ -102,11 +132,40 @@ class Monitor(Stored):
         columns, conditions = (
             sorted(each, key=column_key) for each in (table.sensors, table.conditions)
         )
-        self.inputs_, batch = Inputs.fit(rows, columns, conditions, self.running)
-        self.clock_ = rows.clock
+        self.inputs_, batch = Inputs.fit(lives, columns, conditions, self.running)
+        aside = lessons.set_aside(self.inputs_)
+        self.clock_, self.assets_, self.dialect_ = rows.clock, rows.names, table.dialect
         table.sensors = table.sensors[:0].copy()  # the batch is enough, and the memory is needed
         X, conditions = batch.X, conditions + ([RUNNING] if self.inputs_.running else [])
         self.detector.set_params(conditions=conditions or None)
+        self.dismissed_ = learn_dismissals(log, rows, lives, X, self.detector)
+        found = self._learn(lives, X, labels, unmarked)
+
+        self.grid_, self.carry_, self.units_ = table.grid, table.carry, table.units
+        self.left_out_ = [*table.left_out, *self.options.ignore, *self.options.keys]
+        self.odd_ = unlike_the_fleet(self.detector, rows.names)
+        table.notes += lessons.notes() + notes.on_odd_assets(self.odd_)
+        self.fitted_until_ = {
+            name: rows.times[own.stop - 1].item()
+            for name, own in rows.by_asset()
+            if own.stop - own.start >= FEWEST_ROWS
+        }
+        self.learning_rows_ = max(LEARNING_ROWS, len(rows) // len(rows.names) // BLOCKS)
+        self.ended_ = HistoryEnd.of(whole, lessons.ending_state(self.detector, aside))
+        self._history, suspects = review(
+            rows, X, found.scores, found.periods, self.detector, batch.stopped, lives
+        )
+        self.tolerances_ = tolerances(self.detector, lives, X, ~self._history.suspect[rows.order])
+        logged = lessons.logged_faults(log, self.detector, aside, self.rule().threshold)
+        self.precedents_ = [
+            each.as_logged(log, self.inputs_.interval) for each in [*suspects[-MOST:], *logged]
+        ]
+        return self
+
+    def _learn(
+        self, rows: Rows, X: pd.DataFrame, labels: np.ndarray | None, unmarked: np.ndarray
+    ) -> Thresholds:
+        """Fit the detector, and find what its healthy scores are like."""
         self.detector.fit(X, labels, assets=rows.assets, times=rows.stamps)
         scores = self.detector.train_scores_
         if not self.detector.holds_out:
@@ -126,16 +185,8 @@ class Monitor(Stored):
             pause=pause,
         )
         self.calibration_, self.peaks_ = found.calibration, found.peaks
-        self.assets_, self.dialect_ = rows.names, table.dialect
-        self.grid_, self.carry_, self.units_ = table.grid, table.carry, table.units
-        self.left_out_ = [*table.left_out, *self.options.ignore, *self.options.keys]
-        self.odd_ = unlike_the_fleet(self.detector)
-        table.notes += notes.on_odd_assets(self.odd_)
         self.fingerprint_ = hashlib.sha256(scores.tobytes()).hexdigest()[:16]
-        self.ended_ = HistoryEnd.of(rows, self.detector.fitted_state())
-        self._history = review(rows, X, found.scores, found.periods, self.detector, batch.stopped)
-        self.rule()  # refuses settings that do not apply to this history
-        return self
+        return found
 
     @property
     def history_(self) -> History:
@@ -174,7 +225,9 @@ class Monitor(Stored):
                 f"an asset or a time column: fit one, or give {option('budget')}"
             )
         watch = min(threshold, (threshold + release) / 2)
-        return AlarmRule(threshold, release, watch, lasting, timed, pause, promise)
+        return AlarmRule(
+            self.calibration_.centre, threshold, release, watch, lasting, timed, pause, promise
+        )
 
     def _persistence(self, persistence: Persistence) -> tuple[float, bool, int]:
         """In rows; whether those are intervals of the clock; and the pause that ends an event."""
@@ -188,49 +241,67 @@ class Monitor(Stored):
         new: Source,
         *,
         state: FleetState | None = None,
+        maintenance: LogSource | None = None,
         false_alarms: float | None = None,
         budget: float | None = None,
         persistence: Persistence | None = None,
+        curves: bool = False,
         **table_options: Any,
     ) -> Findings:
-        """Score rows. Given the last run's `state`, pieces of a series score as the whole does."""
+        """Score rows. Given the last run's `state`, pieces of a series score as the whole does.
+
+        With `curves`, the findings also hold what a page draws of each sensor.
+        """
         rule = self.rule(false_alarms, budget, persistence)
-        reader, sensors = self._reader(table_options, state), self.detector.sensors_
-        scorer = Scorer(self.inputs_, self.detector, self.peaks_, self.ended_, rule)
-        parts, latest = [], state
+        assets = [*self.assets_, *(set(state.assets) - set(self.assets_) if state else ())]
+        options = self.options.for_later_files(table_options)
+        log = Log.read(self.log_or(maintenance), options, self.dialect_, self.clock_, assets)
+        earlier = dict(state.traces) if state and state.clock != "none" else {}
+        tracer = Tracer(len(assets), earlier) if curves else None
+        return self.watch(new, state, log, rule, table_options, tracer)
+
+    def watch(
+        self,
+        new: Source,
+        state: FleetState | None,
+        log: Log,
+        rule: AlarmRule,
+        table_options: dict[str, Any],
+        tracer: Tracer | None = None,
+        rivals: Sequence[Tracker] = (),
+    ) -> Findings:
+        """`score`, once its arguments are understood."""
+        reader = self._reader(table_options, state)
+        scorer = Scorer(self, rule, log, tracer, rivals)
+        parts, latest = [], state and self.carried_over(state)
         for table in reader.pieces(new):
             rows = Rows.of(table)
-            kinds, before = seen.sorted_out(
-                rows, self._checked(latest, rows), self.inputs_.interval
-            )
+            blank = FleetState(self.fingerprint_, rows.clock)
+            before = (latest or blank).on_clock(rows.clock)
+            kinds, before = seen.sorted_out(rows, before, self.inputs_.interval)
             run = scorer.run(rows[kinds == seen.NEW] if kinds.any() else rows, before)
             # Rows that fill an old hole are judged on their own, and move no asset's status.
-            late = scorer.run(rows[kinds == seen.LATE], self._checked(None, rows))
+            late = Scorer(self, rule, log).run(rows[kinds == seen.LATE], blank)
             table.sensors, latest = table.sensors[:0].copy(), run.state
             parts.append((run, late, kinds))
         run, late, kinds = pieces.joined(parts)
-        table, run.state.carry = run.rows.table, reader.carry
+        run.state.carry = reader.carry
+        run.state.columns, run.state.sensors = self.inputs_.columns, self.detector.sensors_
+        return concluded(scorer, run, late, kinds, has_state=state is not None)
 
-        health = partial(self.calibration_.health, threshold=rule.threshold)
-        scores = findings.row_frame(run, late, sensors, self.assets_, health)
-        roles = {"asset": (table.asset_name, table.assets), "time": (table.time_name, table.time)}
-        roles = {role: named for role, named in roles.items() if named[1] is not None}
-        for name, column in reversed(roles.values()):
-            scores.insert(0, f"{name}_" if name in scores else name, column)
-        events = findings.event_frame(run, sensors)
-        if late.events:
-            events = pd.concat([events, findings.event_frame(late, sensors).assign(ongoing=0)])
-            events = events.sort_values(["asset", "start"], ignore_index=True)
-        fleet = findings.fleet_frame(
-            run, sensors, self.assets_, health, rule, self.inputs_.interval
-        )
-        told = [*table.notes, *notes.on_rows(run.rows, kinds, state is not None, self.assets_)]
-        told += notes.on_sensors(run, self.inputs_.columns, self.detector)
-        told += notes.on_odd_assets(self.odd_)
-        findings.add_units(scores, events, self.units_)
-        return Findings(
-            scores, events, fleet, rule.threshold, rule.promise, run.state, told, list(roles)
-        )
+    def log_or(self, given: LogSource | Log | None) -> LogSource | Log | None:
+        return self._maintenance if given is None else given
+
+    def carried_over(self, state: FleetState) -> FleetState:
+        """The state for this model, which may be a refit of the one that wrote it."""
+        if state.model == self.fingerprint_:
+            return state
+        same_sensors = not state.sensors or set(state.sensors) & set(self.detector.sensors_)
+        if not same_sensors or (state.assets and not set(state.assets) & set(self.assets_)):
+            raise InputError(
+                "the state is from another model, of other machines or sensors: start a new state"
+            )
+        return state.for_model(self.fingerprint_, self.inputs_.columns, self.detector.sensors_)
 
     def _reader(self, given: dict[str, Any], state: FleetState | None) -> Reader:
         options, has_dates = self.options.for_later_files(given), "dates" in self.clock_
@@ -276,19 +347,6 @@ class Monitor(Stored):
     def _require_fitted(self) -> None:
         if not hasattr(self, "calibration_"):
             raise InputError("the monitor is not fitted yet: call fit first")
-
-    def _checked(self, state: FleetState | None, rows: Rows) -> FleetState:
-        if state is None:
-            return FleetState(self.fingerprint_, rows.clock)
-        if state.model != self.fingerprint_:
-            raise InputError("the state is from another model: after a new fit, start a new state")
-        if state.clock != rows.clock:
-            zones = "dates" in state.clock and "dates" in rows.clock
-            raise InputError(
-                f"the state's times are {state.clock}, and the new rows' are {rows.clock}"
-                + (f": use {option('timezone')} in every run" if zones else "")
-            )
-        return state
 
 
 def default_method(label: str | None) -> str:

@@ -60,6 +60,23 @@ def on_sensors(run: Run, columns: list[str], detector: Detector) -> list[str]:
     ]
 
 
+def on_the_log(run: Run, has_state: bool) -> list[str]:
+    told = []
+    for name, asset in run.state.assets.items():
+        who, renewal = name or "the machine", run.state.renewals.get(name)
+        if asset.quiet[1] and run.state.assets[name] is not run.before.assets.get(name):
+            told.append(
+                f"the dismissed alarm of {who} goes on: the next fit with the log learns it"
+            )
+        if renewal and (rows := int(renewal.rows[0])) < renewal.wanted:
+            told.append(
+                f"{who} is learning a new baseline after its repair, from {rows:,} of "
+                f"{renewal.wanted:,} rows so far"
+                + ("" if has_state else ": with no state, each run starts that anew")
+            )
+    return told
+
+
 def on_odd_assets(odd: dict[str, list[str]]) -> list[str]:
     return [
         f"{asset} differed from its sisters in {listed(sensors, _NAMED)} all through the history. "

@@ -1,6 +1,6 @@
 """The runs over the pieces of a large input, as one run over all of it."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,9 @@ from wearsift.monitoring.scoring import Run
 from wearsift.tables import Table
 
 Part = tuple[Run, Run, np.ndarray]  # of the new rows, of the late ones, and each row's kind
-_PER_ROW = ("scores", "readings", "expected", "alarm", "warming_up", "stopped", "leading")
+_PER_ROW = [
+    each.name for each in fields(Run) if each.type is np.ndarray and each.name != "oddities"
+]
 _SHOWN_NOTES = 10  # of the pieces after the first
 
 

@@ -1,6 +1,6 @@
 """A table's rows in the one order that detectors see, whatever the order of the file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -66,6 +66,11 @@ class Rows:
         """Where each asset's rows begin."""
         return np.flatnonzero(np.diff(self.owners, prepend=-1))
 
+    def by_asset(self) -> Iterator[tuple[str, slice]]:
+        starts = self.starts.tolist()
+        for start, stop in zip(starts, [*starts[1:], len(self)], strict=False):
+            yield self.names[self.owners[start]], slice(start, stop)
+
     def readings(self, columns: list[str]) -> np.ndarray:
         """These columns, as one row-major array that need not be copied."""
         values = [self.table.sensors[name].to_numpy() for name in columns]
@@ -85,6 +90,12 @@ class Rows:
         placed = np.full((len(self.table), *values.shape[1:]), absent, values.dtype)
         placed[self.order] = values
         return placed
+
+
+def as_time(number: float, clock: Clock) -> pd.Timestamp | float:
+    if "dates" not in clock:
+        return number
+    return pd.Timestamp(int(number), unit="us", tz=None if clock == "local dates" else "UTC")
 
 
 def as_times(numbers: Sequence[float | None] | np.ndarray, clock: Clock) -> pd.Series:

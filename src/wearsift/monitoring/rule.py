@@ -19,6 +19,7 @@ _LONGEST = 10**6  # rows
 
 @dataclass
 class AlarmRule:
+    centre: float  # a usual healthy score
     threshold: float
     release: float  # an alarm goes on while the score is above this
     watch: float  # and a score above this is worth watching

@@ -1,18 +1,26 @@
 """One run over new rows: scores, alarms and events, carrying on from an earlier run's state."""
 
+from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import pairwise, starmap
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wearsift.detectors.base import Detector
 from wearsift.monitoring import alarms
-from wearsift.monitoring.alarms import Event
-from wearsift.monitoring.intake.inputs import Batch, Inputs
-from wearsift.monitoring.intake.liveness import STILL
-from wearsift.monitoring.peaks import Peaks
+from wearsift.monitoring.corrections import Corrections
+from wearsift.monitoring.events import NAMED_SENSORS, Event
+from wearsift.monitoring.maintenance import Log
+from wearsift.monitoring.repairs import Renewal
 from wearsift.monitoring.rows import PIECE_CELLS, Rows
 from wearsift.monitoring.rule import AlarmRule
-from wearsift.monitoring.state import AssetState, FleetState, HistoryEnd
+from wearsift.monitoring.state import AssetState, FleetState
+from wearsift.monitoring.traces import Tracer
+from wearsift.monitoring.tracking import Judged, Tracker
+
+if TYPE_CHECKING:
+    from wearsift.monitoring.monitor import Monitor
 
 
 @dataclass
@@ -26,6 +34,8 @@ class Run:
     alarm: np.ndarray
     warming_up: np.ndarray
     stopped: np.ndarray
+    dismissed: np.ndarray  # it would alarm, but for the log
+    in_repair: np.ndarray
     leading: np.ndarray  # rows x 3 sensor numbers
     oddities: np.ndarray  # 2 x columns: how many error codes, and conditions beyond the history's
     silence: dict[str, np.ndarray]  # each column's condition in an asset's last row
@@ -33,128 +43,123 @@ class Run:
     before: FleetState
     state: FleetState
 
+    @classmethod
+    def empty(cls, rows: Rows, width: int, before: FleetState) -> "Run":
+        scores, readings, expected = np.empty((3, len(rows)))
+        alarm, warming_up, stopped, dismissed, in_repair = np.empty((5, len(rows)), bool)
+        leading, oddities = (
+            np.empty((len(rows), NAMED_SENSORS), np.int32),
+            np.zeros((2, width), int),
+        )
+        state = replace(
+            before,
+            assets=dict(before.assets),
+            detector=dict(before.detector),
+            renewals=deepcopy(before.renewals),
+        )
+        columns = scores, readings, expected, alarm, warming_up, stopped, dismissed, in_repair
+        return cls(rows, *columns, leading, oddities, {}, [], before, state)
+
 
 @dataclass
 class Scorer:
-    """The parts of a monitor that turn rows into alarms."""
+    """Turns rows into alarms."""
 
-    inputs: Inputs
-    detector: Detector
-    peaks: Peaks | None
-    ended: HistoryEnd | None
+    monitor: "Monitor"
     rule: AlarmRule
+    log: Log
+    tracer: Tracer | None = None
+    rivals: Sequence[Tracker] = ()  # other rules, which are followed on the same scores
 
     def run(self, rows: Rows, before: FleetState) -> Run:
-        if self.ended is not None:
-            before = replace(before, detector=self.ended.before(rows) | before.detector)
-        count, width = len(rows), len(self.inputs.columns)
-        scores, readings, expected = np.empty((3, count))
-        alarm, warming_up, stopped = np.empty((3, count), bool)
-        leading = np.empty((count, alarms.NAMED_SENSORS), np.int32)
-        state = replace(before, assets=dict(before.assets))
-        run = Run(
-            rows,
-            scores,
-            readings,
-            expected,
-            alarm,
-            warming_up,
-            stopped,
-            leading,
-            np.zeros((2, width), int),
-            {},
-            [],
-            before,
-            state,
-        )
-        step = max(4096, PIECE_CELLS // width)
-        for start in range(0, count, step):
-            self._score(run, slice(start, start + step))
+        run = Run.empty(rows, len(self.monitor.inputs_.columns), before)
+        if self.monitor.ended_ is not None:
+            run.state.detector = self.monitor.ended_.before(rows) | before.detector
+        trackers = [Tracker(self.rule, self.log, run.state.assets, run.events), *self.rivals]
+        step = max(4096, PIECE_CELLS // len(self.monitor.inputs_.columns))
+        edges = {at for *_, a, b in self.log.spans(rows, "normal", "repair") for at in (a, b)}
+        cuts = edges - set(rows.starts.tolist()) | {*range(0, len(rows), step), len(rows)}
+        for piece in starmap(slice, pairwise(sorted(cuts))):
+            self._follow_the_log(run.rows[piece], run.state, trackers)
+            judged = self._judged(run, piece)
+            run.alarm[piece], run.dismissed[piece] = trackers[0].advance(judged)
+            for rival in self.rivals:
+                rival.advance(judged)
+            self._note_last_rows(run, judged)
+            if self.tracer is not None:
+                self.tracer.add(judged, self.monitor.detector.sensors_, self.rule.threshold)
+        # An asset that is being repaired may send no rows.
+        now = rows.times.max() if len(rows) else -np.inf
+        for tracker in trackers if self.log.entries else ():
+            for name, state in list(tracker.assets.items()):
+                tracker.obey(name, max(now, -np.inf if state.time is None else state.time))
         return run
 
-    def _score(self, run: Run, piece: slice) -> None:
-        rows, state = run.rows[piece], run.state
-        batch = self.inputs.batch(rows, state.inputs)
-        found = self.detector.assess(
-            batch.X, assets=rows.assets, times=rows.stamps, state=state.detector
+    def _follow_the_log(self, rows: Rows, state: FleetState, trackers: list[Tracker]) -> None:
+        for name, own in rows.by_asset() if self.log.entries else ():
+            now = rows.times[own.start].item()
+            if (repaired := self._new_repair(name, now, state)) is not None:
+                sensors = len(self.monitor.inputs_.sensors)
+                state.renewals[name] = Renewal.begun(repaired, self.monitor.learning_rows_, sensors)
+                state.detector.pop(name, None)
+            for tracker in trackers:
+                tracker.obey(name, now) if repaired is None else tracker.close(name)
+
+    def _new_repair(self, name: str, now: float, state: FleetState) -> float | None:
+        """The end of one that calls for a new baseline from this row on.
+
+        One that is logged long after does not, unless an alarm has been open since: what the asset
+        shows by then may as well be a new fault.
+        """
+        monitor, asset = self.monitor, state.assets.get(name, AssetState())
+        # An asset that the model does not know has its baseline from its first rows.
+        known_until = monitor.fitted_until_.get(name, asset.seen[0] if asset.seen else now)
+        known_until = state.renewals[name].since if name in state.renewals else known_until
+        ends = [e.until for e in self.log.of(name, "repair") if known_until < e.until <= now]
+        sound_until = asset.event.start if asset.event else asset.time or now
+        longest = monitor.learning_rows_ * (monitor.inputs_.interval or np.inf)
+        return ends[-1] if ends and sound_until - ends[-1] <= longest else None
+
+    def _judged(self, run: Run, piece: slice) -> Judged:
+        rows, state, monitor = run.rows[piece], run.state, self.monitor
+        inputs, detector, peaks = monitor.inputs_, monitor.detector, monitor.peaks_
+        batch = inputs.batch(rows, state.inputs)
+        corrections = Corrections(rows, batch, detector, state.renewals, monitor.dismissed_)
+        found = detector.assess(
+            batch.X,
+            assets=rows.assets,
+            times=rows.stamps,
+            state=state.detector,
+            correct=corrections if state.renewals or monitor.dismissed_ else None,
+            detailed=True,
         )
         scores, state.detector = found.scores, found.state
-        if self.peaks is not None:
-            own = -1 if batch.fleet is None else batch.fleet.among(self.peaks.names)
-            scores = self.peaks.aligned(scores, own)
+        if peaks is not None:
+            own = -1 if batch.fleet is None else batch.fleet.among(peaks.names)
+            scores = peaks.aligned(scores, own)
         blame, leading = np.ascontiguousarray(found.contributions, np.float32), run.leading[piece]
         alarms.find_leading(blame, leading)
-        run.readings[piece], run.expected[piece] = self.inputs.in_own_units(
+        run.readings[piece], run.expected[piece] = inputs.in_own_units(
             rows, batch, leading[:, 0].clip(0), found.readings - found.expected
         )
         blank = np.flatnonzero(np.isnan(found.readings))
-        blank = blank[np.isnan(batch.X.to_numpy()[blank][:, self.inputs.sensors]).all(axis=1)]
+        blank = blank[np.isnan(batch.X.to_numpy()[blank][:, inputs.sensors]).all(axis=1)]
         scores[blank], leading[blank], run.readings[piece][blank] = np.nan, -1, np.nan
+        in_repair = corrections.on_trust | (self.log.covers(rows, "repair") & self.log.hindsight)
         run.scores[piece], run.warming_up[piece] = scores, found.warming_up
-        run.stopped[piece] = batch.stopped
+        run.stopped[piece], run.in_repair[piece] = batch.stopped, in_repair
         run.oddities += batch.codes, batch.unusual
-        self._advance(run, piece, blame, batch)
-        if batch.fleet is not None:
-            state.inputs = batch.fleet.state()
 
-    def _advance(self, run: Run, piece: slice, blame: np.ndarray, batch: Batch) -> None:
-        """Which rows alarm, their events and each asset's new state go into `run`."""
-        rows, scores, rule = run.rows[piece], run.scores[piece], self.rule
-        starts, stopped, silence = rows.starts, batch.stopped, batch.silence
-        stops, names = np.r_[starts[1:], len(rows)], [rows.names[n] for n in rows.owners[starts]]
-        states = [replace(run.state.assets.get(name, AssetState())) for name in names]
-        run.state.assets |= zip(names, states, strict=True)
-        elapsed = np.ones(len(rows)) if batch.fleet is None else batch.fleet.elapsed
-        counters = np.array([state.counters for state in states], float).reshape(-1, 4)
-        needed = np.zeros((len(states), silence.shape[1]), bool)
-        for columns, state in zip(needed, states, strict=True):
-            columns[state.needed] = True
-        owners = np.repeat(np.arange(len(starts)), stops - starts)
-        limits = rule.threshold, rule.release, float(rule.persistence), rule.timed, rule.pause
-        facts = scores, owners, elapsed, stopped, silence == 0, blame, self.inputs.sensors
-        flags = alarms.ringing(*facts, limits, counters, needed)
-        run.alarm[piece] = flags > 0
+        def detail(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+            excess = found.excess(chosen)
+            return *inputs.all_in_own_units(rows[chosen], batch.spans[chosen], excess), excess
 
-        raised = np.flatnonzero(flags)
-        begins = (flags[raised] == 2) | (np.diff(owners[raised], prepend=-1) != 0)
-        for group in np.split(raised, np.flatnonzero(begins))[1:]:
-            state, event = states[owners[group[0]]], _event(run, piece.start + group, blame[group])
-            if flags[group[0]] == 1 and state.event is not None:
-                event = state.event.followed_by(event)
-                if run.events and run.events[-1][1] is state.event:
-                    run.events.pop()
-            state.event = event
-            run.events.append((names[owners[group[0]]], event))
+        return Judged(rows, batch, inputs.sensors, scores, blame, in_repair, detail)
 
-        # The latest row so far in which a sensor was read and moved, or the machine stood still.
-        dead = np.isnan(scores) & ~stopped
-        doubtful = np.flatnonzero(silence[:, self.inputs.sensors[0]])
-        dead[doubtful] |= (silence[doubtful][:, self.inputs.sensors] > STILL).all(axis=1)
-        usable = np.maximum.accumulate(np.where(dead, -1, np.arange(len(rows))))
-        for asset, (name, state) in enumerate(zip(names, states, strict=True)):
-            first, last = int(starts[asset]), int(stops[asset]) - 1
-            state.rows, state.time = state.rows + last + 1 - first, rows.times[last].item()
-            if (latest := int(usable[last])) < first:
-                state.unusable += last + 1 - first
-            else:
-                state.unusable, state.stopped = last - latest, bool(stopped[latest])
-                state.score = float(scores[latest])
-            state.counters = counters[asset].tolist()
-            state.needed = np.flatnonzero(needed[asset]).tolist()
-            state.event = state.event if counters[asset, 2] else None
-            state.accepted = bool(
-                self.detector.accepted_steps(run.state.detector.get(name, {})).any()
-            )
-            run.silence[name] = silence[last].copy()
-
-
-def _event(run: Run, rows: np.ndarray, blame: np.ndarray) -> Event:
-    """Of these alarm rows. Rows with no score carry an alarm on, but say nothing of it."""
-    scores = np.nan_to_num(run.scores[rows], nan=-np.inf)
-    peak = rows[scores.argmax()]
-    start, end, peak_time = run.rows.times[[rows[0], rows[-1], peak]].tolist()
-    telling = (scores > -np.inf) & ~run.stopped[rows]
-    shares = alarms.shares(blame[telling if telling.any() else scores > -np.inf])
-    cause = (column[peak].item() for column in (run.leading[:, 0], run.readings, run.expected))
-    blamed = shares.sum(axis=0, dtype=float).tolist()
-    return Event(start, end, len(rows), float(scores.max()), peak_time, blamed, *cause)
+    def _note_last_rows(self, run: Run, judged: Judged) -> None:
+        for name, own in judged.rows.by_asset():
+            steps = self.monitor.detector.accepted_steps(run.state.detector.get(name, {}))
+            run.state.assets[name].accepted = bool(steps.any())
+            run.silence[name] = judged.batch.silence[own.stop - 1].copy()
+        if judged.batch.fleet is not None:
+            run.state.inputs = judged.batch.fleet.state()

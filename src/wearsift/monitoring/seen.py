@@ -28,8 +28,8 @@ def sorted_out(
     begins = np.union1d(starts, np.flatnonzero(np.diff(all_times) > _MISSED * interval) + 1)
     stretches = np.c_[all_times[begins], all_times[np.r_[begins, len(rows)][1:] - 1]]
     owned = np.split(stretches, begins.searchsorted(starts[1:]))
-    for start, stop, own in zip(starts, [*starts[1:], len(rows)], owned, strict=False):
-        name, times = rows.names[rows.owners[start]], all_times[start:stop]
+    for (name, span), own in zip(rows.by_asset(), owned, strict=False):
+        times = all_times[span]
         state = assets.get(name) or AssetState()
         if state.seen or len(own) > _STRETCHES:
             seen = np.reshape(state.seen, (-1, 2))
@@ -39,7 +39,7 @@ def sorted_out(
             if not inside.all():
                 seen = _without_strays(seen, times[~inside][-1], interval)
             late = times < seen[:, 1].max(initial=-np.inf)
-            kinds[start:stop] = np.where(inside, SEEN, np.where(late, LATE, NEW))
+            kinds[span] = np.where(inside, SEEN, np.where(late, LATE, NEW))
             own = _joined(np.vstack([seen, own]), interval)
         assets[name] = replace(state, seen=own.ravel().tolist())
     return kinds, replace(before, assets=assets)

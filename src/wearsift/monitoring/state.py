@@ -1,18 +1,23 @@
 """What one run of scoring leaves for the next."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wearsift.errors import InputError
-from wearsift.monitoring.alarms import Event
+from wearsift.monitoring.events import Event
+from wearsift.monitoring.precedents import Precedent
+from wearsift.monitoring.repairs import Renewal
 from wearsift.monitoring.rows import Clock, Rows
+from wearsift.monitoring.traces import Trace
 from wearsift.preprocessing.blocks import BLOCKS
 from wearsift.preprocessing.fleet import State
 from wearsift.storage import Stored, archive
 from wearsift.tables.grid import Carry
+from wearsift.tables.options import option
 
 
 @dataclass
@@ -27,6 +32,24 @@ class AssetState(Stored):
     event: Event | None = None  # while it may still go on
     counters: list[float] = field(default_factory=lambda: [0.0] * 4)  # see `alarms.ringing`
     needed: list[int] = field(default_factory=list)  # the columns that must report to close it
+    quiet: list[float] = field(default_factory=lambda: [0.0] * 2)  # see `alarms.mute`
+    in_repair: bool = False  # or just after one, with no new baseline yet
+
+
+@dataclass
+class Notice(Stored):
+    title: str
+    body: str
+    addresses: list[int]  # the places of those that have yet to get it
+
+
+@dataclass
+class Notified(Stored):
+    """What people have been told, or will be as soon as it can be sent."""
+
+    events: dict[str, float] = field(default_factory=dict)  # the start of each asset's open one
+    lost: list[str] = field(default_factory=list)
+    unsent: list[Notice] = field(default_factory=list)
 
 
 @dataclass
@@ -69,6 +92,34 @@ class FleetState(Stored):
     detector: dict[str, Any] = field(default_factory=dict)
     inputs: dict[str, Any] = field(default_factory=dict)
     carry: Carry | None = None  # of the time grid, if the model has one
+    columns: list[str] = field(default_factory=list)  # the model's, which numbers here refer to
+    sensors: list[str] = field(default_factory=list)
+    renewals: dict[str, Renewal] = field(default_factory=dict)
+    precedents: list[Precedent] = field(default_factory=list)
+    traces: dict[str, Trace] = field(default_factory=dict)  # if the last run drew curves
+    notified: Notified = field(default_factory=Notified)
+
+    def on_clock(self, clock: Clock) -> "FleetState":
+        """Itself, if it counts time as rows with this clock do."""
+        if self.clock != clock:
+            zones = "dates" in self.clock and "dates" in clock
+            raise InputError(
+                f"the state's times are {self.clock}, and the new rows' are {clock}"
+                + (f": use {option('timezone')} in every run" if zones else "")
+            )
+        return self
+
+    def for_model(self, model: str, columns: list[str], sensors: list[str]) -> "FleetState":
+        """Events and notices carry over to another model. What the old one computed does not."""
+        # Format 1 did not name its sensors, so they are taken to be the same.
+        places = pd.Index(self.sensors or sensors).get_indexer(sensors)
+        moved, assets = pd.Index(columns).get_indexer(self.columns).tolist(), {}
+        for name, asset in self.assets.items():
+            needed = [moved[j] for j in asset.needed if j < len(moved) and moved[j] >= 0]
+            event = asset.event and asset.event.of_sensors(places)
+            assets[name] = replace(asset, event=event, needed=needed, quiet=AssetState().quiet)
+        kept = replace(self, model=model, assets=assets, columns=columns, sensors=sensors)
+        return replace(kept, detector={}, inputs={}, carry=None, renewals={})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         archive.save(self, path)

@@ -9,13 +9,17 @@ STATUSES = ["alarm", "no data", "watch", "recovered", "stopped", "ok"]  # the wo
 _OF_LATE = 12  # rows with nothing usable in them, or usual intervals with no row
 
 
-def status(state: AssetState, rule: AlarmRule, reports: bool, had_event: bool) -> str:
+def is_lost(state: AssetState, reports: bool) -> bool:
+    return not reports or state.unusable >= min(_OF_LATE, state.rows)
+
+
+def status(state: AssetState, rule: AlarmRule, lost: bool, had_event: bool) -> str:
     """Only evidence of health closes an event, so an alarm outranks all that hides the machine."""
     if state.event is not None:
         return "alarm"
-    if not reports or state.unusable >= min(_OF_LATE, state.rows):
+    if lost:
         return "no data"
-    if state.accepted or (not state.stopped and state.score > rule.watch):
+    if state.accepted or (not state.stopped and (state.in_repair or state.score > rule.watch)):
         return "watch"
     return "recovered" if had_event else "stopped" if state.stopped else "ok"
 

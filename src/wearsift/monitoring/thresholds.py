@@ -16,7 +16,7 @@ from wearsift.preprocessing.fleet import Fleet
 from wearsift.preprocessing.smoothing import smooth
 
 FEWEST_ROWS = 20
-_MONTH = 30.44 * 86400e6  # microseconds
+MONTH = 30.44 * 86400e6  # microseconds
 _CHANCE = 0.02  # of a suspect period in a whole healthy history
 
 
@@ -65,7 +65,7 @@ def calibrated(
             fleet,
             usable,
             persistence=lasting,
-            month=_MONTH / interval if interval and "dates" in rows.clock else None,
+            month=MONTH / interval if interval and "dates" in rows.clock else None,
             ceiling=top,
             spread=detector.peak_spread,
             steady=not detector.summary().get("wandering"),

@@ -73,7 +73,7 @@ class Scaling(Stored):
             np.arcsinh(scaled, out=scaled)
         return scaled
 
-    def inverse(self, scaled: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    def inverse(self, scaled: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
         """The values, each of its own column, that are scaled to these."""
         linear = np.sinh(scaled, dtype=float) if self.compress else scaled
         return self.centre[columns] + linear * (self.spread * self.varies)[columns]

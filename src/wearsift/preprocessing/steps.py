@@ -1,5 +1,6 @@
 """The steps in their order: conditions, baselines, scaling, smoothing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from wearsift.preprocessing.smoothing import smooth
 from wearsift.storage import Stored
 
 _SCALED_ROWS = 65536  # spares a copy of all rows, where baselines come off before the scaling
+# From the sensors' readings, their residuals and the residuals' units, to other residuals.
+Correction = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass
@@ -22,7 +25,7 @@ class Prepared:
 
     X: np.ndarray
     residuals: np.ndarray  # before scaling
-    units: np.ndarray | None  # how much of a reading one unit of residual is; None for 1
+    units: np.ndarray  # how much of a reading one unit of residual is
 
 
 @dataclass
@@ -85,12 +88,20 @@ class Steps(Stored):
             prepared[rows] = self.prepared(X[rows], part).X
         return prepared
 
-    def prepared(self, X: np.ndarray, fleet: Fleet | None) -> Prepared:
-        units = None
+    def residuals(self, X: np.ndarray, fleet: Fleet | None) -> tuple[np.ndarray, np.ndarray]:
+        """What the conditions and baselines leave, and how much of a reading one unit of it is."""
+        units = np.broadcast_to(1.0, X.shape)
         if self.regimes is not None:
             X, units = self.regimes.apply(X, fleet)
-        if self.baselines is not None:
-            X = self.baselines.apply(X, fleet)
+        return X if self.baselines is None else self.baselines.apply(X, fleet), units
+
+    def prepared(
+        self, X: np.ndarray, fleet: Fleet | None, correct: Correction | None = None
+    ) -> Prepared:
+        rows = X
+        X, units = self.residuals(rows, fleet)
+        if correct is not None:
+            X = correct(rows if self.regimes is None else rows[:, self.regimes.sensors], X, units)
         scaled = self.scaling.apply(X)
         if fleet is not None and self.span > 1:
             scaled = smooth(scaled, fleet, self.span)
@@ -105,9 +116,12 @@ class Steps(Stored):
         cells = np.arange(len(X)), sensors
         readings = X[cells[0], sensors if self.regimes is None else self.regimes.sensors[sensors]]
         excess = prepared.residuals[cells] - self.scaling.inverse(normal, sensors)
-        return readings, readings - excess * (
-            1 if prepared.units is None else prepared.units[cells]
-        )
+        return readings, readings - excess * prepared.units[cells]
+
+    def excess(self, prepared: Prepared, normal: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """By how much each sensor of these rows reads above that, in its own units."""
+        excess = prepared.residuals[rows] - self.scaling.inverse(normal[rows], np.s_[:])
+        return excess * prepared.units[rows]
 
     def warming_up(self, fleet: Fleet) -> np.ndarray:
         """True for rows that have too little history behind them for the steps to have settled."""

@@ -99,9 +99,13 @@ def _added_fields(node: Record | Foreign) -> Record | Foreign:
             if event is not None:  # with the default persistence, its pause was 13 rows
                 quiet = rest["rows"] - 1 - event.state.pop("last_row")
                 hold, left = int(quiet == 0), max(13 - quiet, 1)
-                event.state |= {"sensor": -1, "reading": np.nan, "expected": np.nan}
+                blame = np.array(event.state["blame"], float)
+                event.state |= {"sensor": -1, "blame": blame, "stages": np.empty((0, 3))}
+                event.state |= dict.fromkeys(["readings", "expected"], np.full_like(blame, np.nan))
+                event.state["sums"] = np.empty((0, 2, len(blame)))
             added = {"event": event, "time": time, "seen": [] if time is None else [-np.inf, time]}
             added |= {"stopped": False, "unusable": 0, "accepted": False, "needed": []}
+            added |= {"quiet": [0.0, 0.0], "in_repair": False}
             return Record(node.tag, rest | added | {"counters": [run, hold, left, 0]})
         case Record("wear"):
             added = {"allowance": 1}
@@ -110,7 +114,9 @@ def _added_fields(node: Record | Foreign) -> Record | Foreign:
         case Record("calibration"):
             added = {"tail": ()}
         case Record("fleet-state"):
-            added = {"inputs": {}}
+            added = {"inputs": {}, "columns": [], "sensors": [], "renewals": {}, "traces": {}}
+            notified = Record("notified", {"events": {}, "lost": [], "unsent": []})
+            added |= {"precedents": [], "notified": notified}
         case Record(_, {"calibration_": Record("calibration"), "detector": Record(_, detector)}):
             columns = detector["feature_names_in_"].tolist()
             patience = {
@@ -129,7 +135,8 @@ def _added_fields(node: Record | Foreign) -> Record | Foreign:
             options = node.state["options"].state
             dialect = {"date_order": node.state.pop("date_order_"), "decimal": options["decimal"]}
             added["dialect_"] = {name: value for name, value in dialect.items() if value}
-            added |= {"left_out_": options["ignore"], "odd_": {}}
+            added |= {"left_out_": options["ignore"], "odd_": {}, "dismissed_": {}}
+            added |= {"fitted_until_": {}, "precedents_": [], "tolerances_": {}}
         case _:
             return node
     return Record(node.tag, node.state | added)

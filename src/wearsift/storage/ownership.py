@@ -16,6 +16,7 @@ _PERIODS = {"asset", "start", "end", "rows", "peak", "sensors"}
 _EVENTS = _PERIODS | {"peak_time", "ongoing"}
 _SCORES = {"score", "alarm", "health", "sensor_1", "sensor_2", "sensor_3", "note"}
 _NOT_IN_EVERY_VERSION = {"reading", "expected", "new", "peak_sensor", "reading_unit"}
+_NOT_IN_EVERY_VERSION |= {"trend", "story"}
 _TEXTS = {  # a mark at either end, so that a damaged file is still known
     ".html": rb"wearsift study</title>|<!-- [0-9a-f]{32}[-0-9a-f]* -->\s*\Z",
     ".json": rb'\A{\r?\n "files": |\n "key": "[0-9a-f]{32}[-0-9a-f]*"\s*}\Z',

@@ -18,12 +18,29 @@ from wearsift.tables.numbers import is_text
 from wearsift.tables.options import Dialect, TableOptions
 from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.sources import from_frame, read_file, read_pieces, size_of
-from wearsift.tables.times import Times, to_times
+from wearsift.tables.times import Times, as_numbers, to_times
 
-Source: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+Whole: TypeAlias = pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 ASSET = "(asset)"  # the column for an asset that a path or a tag names
 BATCH_CELLS = 2_000_000  # small files are joined up to this, since each batch has a fixed cost
 _PROGRESS_BYTES = 128 << 20
+
+
+@dataclass
+class Period:
+    """A source's rows from one time to just before another. Nothing is learned from the others."""
+
+    whole: Whole
+    start: float  # as `as_numbers` counts
+    stop: float
+    dialect: Dialect  # how its times are written, which a few rows may not show
+
+
+Source: TypeAlias = Whole | Period
+
+
+class NoRows(InputError):
+    """A period holds none."""
 
 
 @contextmanager
@@ -50,6 +67,9 @@ class Input:
 
     def __post_init__(self) -> None:
         self.files: list[File] = []
+        self.period = self.source if isinstance(self.source, Period) else None
+        if self.period is not None:
+            self.source, self.dialect = self.period.whole, {**self.dialect, **self.period.dialect}
         if not isinstance(self.source, pd.DataFrame):
             paths = [self.source] if isinstance(self.source, str | os.PathLike) else self.source
             if not isinstance(paths, Sequence) or not paths:
@@ -63,10 +83,13 @@ class Input:
         """Each file whole."""
         if isinstance(self.source, pd.DataFrame):
             with naming("the frame"):
-                return [self._tidied(from_frame(self.source, self.options, self.dialect), None)]
-        return self._with_sisters_marks(
-            [(file, self._whole(file, self.dialect)) for file in self.files]
-        )
+                sheets = [self._tidied(from_frame(self.source, self.options, self.dialect), None)]
+        else:
+            read = [(file, self._whole(file, self.dialect)) for file in self.files]
+            sheets = self._with_sisters_marks(read)
+        if not any(sheets):
+            raise NoRows("there are no rows in that period")
+        return list(filter(None, sheets))
 
     def first_sheet(self) -> Sheet:
         return next(self._pieces())[1] if self.files else self.sheets()[0]
@@ -105,20 +128,19 @@ class Input:
         return times
 
     def _pieces(self) -> Iterator[tuple[File, Sheet]]:
-        dialect = self.dialect
+        dialect, any_rows = self.dialect, False
         for file in self.files:
             rows = 0
             with naming(str(file.path)):
                 for sheet in read_pieces(file.path, self.options, dialect):
                     sheet = self._tidied(sheet, file)
                     sheet.numbers = range(rows, rows := rows + len(sheet))
-                    if sheet.known_mark and sheet.separator:
-                        dialect = {
-                            **dialect,
-                            "decimal": sheet.known_mark,
-                            "separator": sheet.separator,
-                        }
-                    yield file, sheet
+                    dialect = sheet.with_own_mark(dialect)
+                    if len(sheet):
+                        any_rows = True
+                        yield file, sheet
+        if not any_rows:
+            raise NoRows("there are no rows in that period")
 
     def _with_progress(self) -> Iterator[tuple[File, Sheet]]:
         from rich.console import Console
@@ -157,7 +179,20 @@ class Input:
         if file is not None and file.asset is not None:
             sheet.put(ASSET, pa.chunked_array([pa.repeat(file.asset, len(sheet))]))
         sheet.sensor = file.sensor if file else None
+        if self.period is not None:
+            self._cut(sheet, self.period)
         return sheet
+
+    def _cut(self, sheet: Sheet, period: Period) -> None:
+        names = [name for name in (self.options.asset, self.options.tag) if name]
+        keys = [assets_of([sheet], name, []) for name in names]
+        for name, key in zip(names, keys, strict=True):  # a name may stand only above its block
+            sheet.put(name, pa.chunked_array([pa.array(key).cast(pa.string())]))
+        times = times_of(
+            [sheet], series_of([sheet], *keys), self.options, self.dialect, True
+        ).values
+        moments = as_numbers(times)
+        sheet.keep(times.notna().to_numpy() & (moments >= period.start) & (moments < period.stop))
 
 
 def assets_of(sheets: Sequence[Sheet], name: str, notes: list[str]) -> pd.Categorical:

@@ -32,7 +32,6 @@ _NULLS = ["", "NA", "N/A", "n/a", "na", "#N/A", "NULL", "null", "None", "Bad"]
 def read_delimited(name: str, data: pa.Buffer, options: TableOptions, dialect: Dialect) -> Sheet:
     """The columns are floats where every cell is a plain number, and text elsewhere."""
     data = _as_utf8(data, options.encoding)
-    data = data[3:] if bytes(data[:3]) == codecs.BOM_UTF8 else data
     lines = _head_lines(data)
     separator = options.separator or _separator(lines)
     if separator == " " and (tabbed := unaligned(data, lines)) is not None:
@@ -62,6 +61,15 @@ def read_delimited(name: str, data: pa.Buffer, options: TableOptions, dialect: D
     return sheet
 
 
+def delimited_cells(data: pa.Buffer) -> list[list[str]]:
+    """The rows of a small file, as they are written."""
+    data = _as_utf8(data, None) if len(data) else data
+    if not (text := bytes(data).decode()).strip():
+        return []
+    separator = _separator(_head_lines(data))
+    return list(csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True))
+
+
 def delimited_pieces(
     name: str, stream: pa.NativeFile, size: int, options: TableOptions, dialect: Dialect
 ) -> Iterator[Sheet]:
@@ -88,8 +96,7 @@ def delimited_pieces(
         sheet.is_piece, sheet.size, lines = not is_whole, len(piece), lines + len(sheet)
         if not header:
             header = b"".join(piece[:_HEAD_BYTES].splitlines(keepends=True)[: sheet.header_lines])
-        if sheet.known_mark and sheet.separator:
-            dialect = {**dialect, "decimal": sheet.known_mark, "separator": sheet.separator}
+        dialect = sheet.with_own_mark(dialect)
         yield sheet
 
 
@@ -168,11 +175,11 @@ def _as_utf8(data: pa.Buffer, encoding: str | None) -> pa.Buffer:
     if encoding is None:
         raise InputError("it is not text, and not named as an Excel or Parquet file")
     try:
-        return (
-            data if encoding in ("ascii", "utf-8") else pa.py_buffer(str(data, encoding).encode())
-        )
+        if encoding not in ("ascii", "utf-8"):
+            data = pa.py_buffer(str(data, encoding).encode())
     except (UnicodeError, LookupError) as error:
         raise InputError(f"{error}: give its {option('encoding')}") from None
+    return data[3:] if bytes(data[:3]) == codecs.BOM_UTF8 else data
 
 
 def _head_lines(data: pa.Buffer) -> list[str]:

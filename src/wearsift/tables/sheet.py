@@ -116,6 +116,12 @@ class Sheet:
             self.known_mark = decimal_mark(pa.concat_arrays(cells))
         return self.known_mark or self.likely_mark
 
+    def with_own_mark(self, dialect: Dialect) -> Dialect:
+        """For the rows that follow, which may not show their decimal mark."""
+        if self.known_mark and self.separator:
+            return {**dialect, "decimal": self.known_mark, "separator": self.separator}
+        return dialect
+
     def drop_other_rows(self, tag: str | None = None) -> None:
         """Empty rows, units below the header, a program's own rows, and totals below the data."""
         blank = self.reasons == 0
@@ -144,10 +150,13 @@ class Sheet:
         if blank.all():
             raise InputError("there are no rows below the header")
         if blank.any():
-            kept = pa.array(~blank)
-            self.columns = {key: column.filter(kept) for key, column in self.columns.items()}
-            self.rows, self.reasons = int(np.sum(~blank)), self.reasons[~blank]
-            self.numbers = range(self.rows)
+            self.keep(~blank)
+
+    def keep(self, rows: np.ndarray) -> None:
+        kept = pa.array(rows)
+        self.columns = {key: column.filter(kept) for key, column in self.columns.items()}
+        self.rows, self.reasons = int(rows.sum()), self.reasons[rows]
+        self.numbers = range(self.rows)
 
     def _annotations(self, tag: str | None) -> np.ndarray:
         """Comments, InfluxDB's #datatype and the like, a repeated header, and WinCC's $RT_OFF$."""

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 
 from wearsift.errors import InputError, require_known
-from wearsift.tables.delimited import delimited_pieces, read_delimited
+from wearsift.tables.delimited import delimited_cells, delimited_pieces, read_delimited
 from wearsift.tables.files import PACKINGS, PARQUET, WORKBOOKS
 from wearsift.tables.header import HEAD_ROWS, column_names, find_header, require_width
 from wearsift.tables.options import MAX_BYTES, Dialect, TableOptions, column_key, option
 from wearsift.tables.sheet import Sheet, remembered_mark
 
 PIECE_BYTES = 24 << 20
+_SMALL_BYTES = 16 << 20
 _PROBE_BYTES = 64 << 20  # unpacked; enough to tell how well a file is packed
 
 
@@ -30,7 +31,8 @@ def read_file(path: Path, options: TableOptions, dialect: Dialect) -> Sheet:
             (sheet,) = _read_parquet(path, whole=True)
             return _with_marks(sheet, options, dialect)
         if suffix in WORKBOOKS:
-            return _with_marks(_read_workbook(path, options), options, dialect)
+            with _workbook(path) as book:
+                return _with_marks(_read_sheet(str(path), book, options), options, dialect)
         return read_delimited(str(path), _contents(path), options, dialect)
 
 
@@ -46,6 +48,23 @@ def read_pieces(path: Path, options: TableOptions, dialect: Dialect) -> Iterator
             plain = size and suffix not in PACKINGS
             with pa.OSFile(str(path)) if plain else pa.BufferReader(_contents(path)) as stream:
                 yield from delimited_pieces(str(path), stream, PIECE_BYTES, options, dialect)
+
+
+def cells_of(source: Path | pd.DataFrame) -> list[list[str]]:
+    """A small table's rows as text, with any header among them. Of a workbook, the first sheet."""
+    with _reading():
+        if isinstance(source, pd.DataFrame):
+            cells = source.astype(object).where(source.notna(), "").to_numpy().tolist()
+            return [list(map(_cell_text, row)) for row in (source.columns, *cells)]
+        if size_of(source) > _SMALL_BYTES:
+            raise InputError(f"it is past the limit of {_SMALL_BYTES >> 20} MB")
+        if source.suffix.lower() in PARQUET:
+            return cells_of(pd.read_parquet(source))
+        if source.suffix.lower() not in WORKBOOKS:
+            return delimited_cells(_contents(source))
+        with _workbook(source) as book:
+            rows = book.get_sheet_by_index(0).to_python(skip_empty_area=False)
+        return [list(map(_cell_text, row)) for row in rows]
 
 
 def size_of(path: Path) -> int:
@@ -135,7 +154,8 @@ def _read_parquet(path: Path, *, whole: bool) -> Iterator[Sheet]:
             yield sheet
 
 
-def _read_workbook(path: Path, options: TableOptions) -> Sheet:
+@contextmanager
+def _workbook(path: Path) -> Iterator[Any]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -143,7 +163,7 @@ def _read_workbook(path: Path, options: TableOptions) -> Sheet:
             with zipfile.ZipFile(path) as archive:
                 _require_size(sum(entry.file_size for entry in archive.infolist()))
         with path.open("rb") as stream:
-            return _read_sheet(str(path), CalamineWorkbook.from_filelike(stream), options)
+            yield CalamineWorkbook.from_filelike(stream)
     except (CalamineError, zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
         raise InputError(f"not a workbook, or a damaged one ({error})") from None
 

@@ -22,7 +22,7 @@ def duration(text: str) -> pd.Timedelta:
     return pd.Timedelta(re.sub(r"(?<=[\d ])[dw]\b", lambda unit: unit[0].upper(), text))
 
 
-def parsed(every: str) -> pd.Timedelta | float:
+def parsed(every: str, name: str = "every") -> pd.Timedelta | float:
     """A time, or a plain number."""
     text = every.strip().lower()
     try:
@@ -34,14 +34,14 @@ def parsed(every: str) -> pd.Timedelta | float:
             return float(text)
     except (ValueError, OverflowError):
         pass
-    raise InputError(f"every {every!r} must be a time of 1ms or more, such as 10min, or a number")
+    raise InputError(f"{name} {every!r} must be a time of 1ms or more, such as 10min, or a number")
 
 
-def given_step(every: str, has_dates: bool) -> float:
-    step = parsed(every)
+def given_step(every: str, has_dates: bool, name: str = "every") -> float:
+    step = parsed(every, name)
     if isinstance(step, pd.Timedelta) != has_dates:
         needed = "dates: give a time, such as 10min" if has_dates else "numbers: give a number"
-        raise InputError(f"every {every!r} does not suit the times, which are {needed}")
+        raise InputError(f"{name} {every!r} does not suit the times, which are {needed}")
     return step / pd.Timedelta(1, "us") if isinstance(step, pd.Timedelta) else step
 
 

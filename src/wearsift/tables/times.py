@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -172,6 +173,16 @@ def _real(dates: pd.Series) -> pd.Series:
     moments = as_numbers(dates)
     odd = (moments < _EARLIEST) | (moments >= _LATEST)
     return dates.mask(odd) if odd.any() else dates
+
+
+def when(time: Any) -> str:
+    """A time as a user would write it."""
+    if pd.isna(time):
+        return ""
+    if isinstance(time, pd.Timestamp):
+        text = time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")
+        return f"{text} {time.tzname() or ''}".strip()
+    return f"{time:.0f}" if float(time).is_integer() else f"{time:.12g}"
 
 
 def as_numbers(times: pd.Series) -> np.ndarray:

@@ -94,9 +94,9 @@ class Channels(Stored):
     def restored(
         self, raw: np.ndarray, excess: np.ndarray, columns: np.ndarray, spans: np.ndarray
     ) -> np.ndarray:
-        """What was expected of one `raw` cell in each row, given its `excess` after `apply`."""
+        """What was expected of `raw` cells of these `columns`, given the `excess` after `apply`."""
         for place, column in enumerate(self.rates):
-            excess = np.where(columns == column, excess * spans[:, place], excess)
+            excess = np.where(columns == column, excess * spans[..., place], excess)
         expected, turns = raw - excess, self.turns[columns]
         angles = turns > 0
         start = np.where(self.low < 0, -self.turns / 2, 0)[columns[angles]]

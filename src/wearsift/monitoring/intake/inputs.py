@@ -108,3 +108,14 @@ class Inputs(Stored):
         if self.channels is None:
             return readings, readings - excess
         return readings, self.channels.restored(readings, excess, columns, batch.spans)
+
+    def all_in_own_units(
+        self, rows: Rows, spans: np.ndarray, excess: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The same for every sensor. A cell that the detector did not get has no expected value."""
+        readings = rows.readings([self.columns[column] for column in self.sensors])
+        if self.channels is None:
+            return readings, readings - excess
+        readings[np.isnan(excess)] = np.nan  # such as an error code
+        columns = np.broadcast_to(self.sensors, readings.shape)
+        return readings, self.channels.restored(readings, excess, columns, spans[:, None])

@@ -1,1 +1,1 @@
-"""A scored fleet's plot and page."""
+"""A scored fleet's plot and page, and a back-test's page."""

@@ -1,4 +1,4 @@
-"""One asset's score curve, laid out on a unit square for the page and the plot to draw."""
+"""One asset's score curve, laid out on a unit square for the plot to draw."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ import pandas as pd
 from matplotlib.dates import AutoDateLocator, num2date
 from matplotlib.ticker import MaxNLocator
 
-from wearsift.report.words import number, significant
+from wearsift.report.words import significant
+from wearsift.tables.times import when
 
 BUCKETS = 200  # along the time axis; each keeps its lowest and its highest score
 Ticks = list[tuple[float, str]]
@@ -55,16 +56,6 @@ def curves(
             _time_ticks(first, last, dated),
             y_ticks,
         )
-
-
-def moment(time: Any) -> str:
-    """A time as the user would write it."""
-    if pd.isna(time):
-        return ""
-    if isinstance(time, pd.Timestamp):
-        text = time.strftime("%Y-%m-%d %H:%M:%S").removesuffix(":00")
-        return f"{text} {time.tzname() or ''}".strip()
-    return number(time, 0) if float(time).is_integer() else f"{time:.12g}"
 
 
 def _position(times: pd.Series, dated: bool) -> np.ndarray:
@@ -116,7 +107,7 @@ def _time_ticks(first: float, last: float, dated: bool) -> Ticks:
         labels = [date.strftime(form) for date in dates]
     else:
         places = MaxNLocator(4, integer=True).tick_values(first, last)
-        labels = list(map(moment, places))
+        labels = list(map(when, places))
     shares = (np.asarray(places) - first) / (last - first)
     ticks = [(x, label) for x, label in zip(shares, labels, strict=True) if 0 <= x <= 1]
     return ticks[:: 1 + len(ticks) // 6]
