@@ -36,3 +36,23 @@ def fitted(rows, until, method=None, **options):
 
 def statuses(found):
     return found.fleet.set_index("asset")["status"].to_dict()
+
+
+def log_of(*entries):
+    """Each is an asset, its first and last day, a kind and perhaps a note."""
+    rows = [(asset, day(first), day(last), *rest, "")[:5] for asset, first, last, *rest in entries]
+    return pd.DataFrame(rows, columns=["asset", "start", "end", "kind", "note"])
+
+
+def scaled(rows, pump, first, last=10_000, **factors):
+    rows.loc[during(rows, pump, first, last), list(factors)] *= list(factors.values())
+    return rows
+
+
+def days_of(rows):
+    return [part for _, part in rows.groupby(rows["timestamp"].dt.floor("D"))]
+
+
+def start_days(events, pump=None):
+    own = events if pump is None else events[events["asset"] == pump]
+    return [int((start - day(0)).days) for start in own["start"]]

@@ -43,7 +43,11 @@ def test_an_alarm_needs_persistence_and_ends_below_the_release_level_on_evidence
     rows = np.zeros(count, int), np.ones(count), stopped, np.ones((count, 1), bool)
     facts = scores, *rows, np.ones((count, 1), np.float32), np.array([0])
     flags = alarms.ringing(
-        *facts, (8.0, 5.0, 3.0, False, 4), np.zeros((1, 4)), np.zeros((1, 1), bool)
+        *facts,
+        (8.0, 5.0, 3.0, False, 4),
+        np.zeros(1, bool),
+        np.zeros((1, 4)),
+        np.zeros((1, 1), bool),
     )
     assert flags.tolist() == [0, 0, 0, 0, 0, 2, 1, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, 2]
 
@@ -174,10 +178,10 @@ def test_rows_seen_before_do_not_alarm_twice(monitor, new):
     assert nothing_new.fleet["status"][0] == "alarm"
 
 
-def test_a_state_fits_one_model_and_one_kind_of_time(monitor, history, new):
+def test_a_state_fits_one_fleet_and_one_kind_of_time(monitor, history, new):
     state = monitor.score(new).state
     with pytest.raises(InputError, match="another model"):
-        Monitor(**ROLES).fit(history[:2000]).score(new, state=state)
+        Monitor(**ROLES).fit(history[:2000].assign(pump="fan")).score(new, state=state)
     with pytest.raises(InputError, match="local dates, and the new rows' are numbers"):
         monitor.score(new.assign(timestamp=new.index), state=state)
 

@@ -1,5 +1,6 @@
 """Kills, crashes and full disks lose nothing and change nothing."""
 
+import json
 import os
 import random
 import signal
@@ -145,7 +146,8 @@ def test_a_search_resumes_and_extends_without_repeating_a_trial(study):
         trials=15,
         params=study.config["params"] | {"ae": QUICK},
     )
-    assert (study.folder / "fits").stat().st_size == 15 + 1  # and the one that was killed
+    (fits,) = json.loads((study.folder / target).with_suffix(".trials").read_text()).values()
+    assert (study.folder / "fits").stat().st_size == len(fits) + 1  # and the one that was killed
     undisturbed = read_tuning(study.folder / "out/tuning/pumps/ae/fold0.json")
     assert read_tuning(study.folder / target).trials == undisturbed.trials
 

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import shutil
@@ -162,8 +161,6 @@ def test_a_rerun_in_the_releases_results_loses_nothing(tmp_path):
         if old.suffix == ".parquet":  # to rounding, which differs between kinds of processor
             pd.testing.assert_frame_equal(pd.read_parquet(new), pd.read_parquet(old), rtol=1e-3)
         elif old.suffix == ".trials":
-            (before,), (after,) = (json.loads(file.read_text()).values() for file in (old, new))
-            assert after == pytest.approx(before, rel=1e-3)
             before, after = (read_tuning(file.with_suffix(".json")) for file in (old, new))
             assert after.params == before.params
             for trial, expected in zip(after.trials, before.trials, strict=True):

@@ -1,4 +1,4 @@
-"""Figures, typeset tables and the two pages, the latter in a real browser."""
+"""Figures, typeset tables and the study's page, the latter in a real browser."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from wearsift.pipeline.records import ModelRecord
 from wearsift.report.canvas import panels, styled
 from wearsift.report.colours import markers, palette
 from wearsift.report.fleet.curves import BUCKETS, curves
-from wearsift.report.fleet.page import MOST_CURVES, plot_fleet, write_fleet_report
+from wearsift.report.fleet.plot import plot_fleet
 from wearsift.report.study import terms
 from wearsift.report.study.typeset import PaperTable
 
@@ -228,20 +228,6 @@ def fleet_frames(names, rows, times=None):
     return scores.sample(frac=1, random_state=0), events, fleet
 
 
-def test_the_fleet_page_says_which_asset_since_when_and_which_sensors(tmp_path, visit):
-    frames = fleet_frames(ODD_NAMES, 48)
-    write_fleet_report(tmp_path / "fleet.html", *frames, 2.0, title="<i>", notes=["<u>"])
-    page = visit(tmp_path / "fleet.html")
-    assert page.inner_text("h1") == "1 of 6 assets is in alarm."
-    assert page.inner_text("#answer dt") == ODD_NAMES[0]
-    assert page.inner_text("#answer dd") == (
-        "In alarm since 2026-01-02 21:00 UTC. Health 3. Look at $x^$, <b>."
-    )
-    assert page.locator("#curves h3").all_inner_texts() == ODD_NAMES
-    assert (page.locator("#curves svg").count(), page.locator(".event").count()) == (5, 1)
-    assert page.locator("img, i, u, b").count() == 0
-
-
 @pytest.mark.parametrize("ending", ["png", "svg", "pdf"])
 def test_the_fleet_plot_takes_odd_names_and_no_events(tmp_path, ending):
     scores, events, fleet = fleet_frames(ODD_NAMES[1:4], 5, np.arange(5))
@@ -256,12 +242,3 @@ def test_a_thinned_curve_keeps_its_peak_and_its_event():
     assert curve.points[:, 1].max() == pytest.approx(1)
     assert (curve.points[curve.points[:, 0] < 0.99, 1] < curve.threshold).all()
     assert curve.events == [(1 - 1 / BUCKETS, 1)]
-
-
-def test_a_large_fleet_is_ranked_whole_and_drawn_in_part(tmp_path):
-    names = [f"pump-{i}" for i in range(MOST_CURVES + 50)]
-    write_fleet_report(tmp_path / "fleet.html", *fleet_frames(names, 4, np.arange(4)), 2.0)
-    html = (tmp_path / "fleet.html").read_text("utf-8")
-    assert names[-1] in html
-    assert html.count("<svg") == MOST_CURVES
-    assert f"The worst {MOST_CURVES} of {len(names)} assets" in html

@@ -255,7 +255,7 @@ def demo(
     folder: Annotated[Path, Argument(help="Where to write the files.")] = Path(),
 ) -> None:
     """Write a small simulated fleet to try the commands on."""
-    from wearsift.monitoring.simulation import demo_tables
+    from wearsift.monitoring.demo import demo_tables
 
     texts = {
         folder / name: table.to_csv(index=False, lineterminator="\n").encode()
@@ -266,11 +266,12 @@ def demo(
         if path.exists() and path.read_bytes() != text:
             raise InputError(f"{path} exists, and is not the demo's: name another folder")
     write_all((path, partial(Path.write_bytes, data=text)) for path, text in texts.items())
-    history, new, labelled = (quoted(path) for path in texts)
+    history, new, labelled, log = (quoted(path) for path in texts)
     roles = "--asset pump --time timestamp --conditions load"
-    say(f"Wrote {history}, {new} and {labelled}: six simulated pumps. Try:")
-    say(f"  wearsift fit {history} {roles} -o pumps.model")
-    say(f"  wearsift score pumps.model {new} -o scores.csv --plot fleet.png")
+    say(f"Wrote {history}, {new}, {labelled} and {log}: six simulated pumps. Try:")
+    say(f"  wearsift backtest {history} {roles} --maintenance {log} -o backtest")
+    say(f"  wearsift fit {history} {roles} --maintenance {log} -o pumps.model")
+    say(f"  wearsift score pumps.model {new} -o scores.csv --report fleet.html")
     say(f"  wearsift compare {labelled} --label fault {roles} -o results/pumps")
 
 

@@ -127,8 +127,6 @@ def _describe_plant_life(monitor: Monitor) -> None:
     _describe_inputs(inputs, f"; stopped in {_percent(history.stopped.mean())} of the rows")
     recurring: dict[tuple[str, str], list[str]] = {}
     for asset, sensor, _, rows in getattr(monitor.detector, "routines_", ()):
-        if asset not in monitor.assets_:  # it is from before a repair
-            continue
         every = f"{rows:,.0f} rows"
         if inputs.interval and "dates" in monitor.clock_:
             every = _duration(rows * inputs.interval / 1e6)

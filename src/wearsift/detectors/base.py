@@ -252,19 +252,17 @@ class Detector(_Parameters, OutlierMixin, BaseEstimator, Stored):
         return Assessment(scores, blame, readings, expected, state, warming_up, list(details))
 
     def fit_residuals(
-        self, X: ArrayLike, *, assets: ArrayLike | None, times: ArrayLike | None
+        self, X: Any, chosen: np.ndarray, *, assets: Any, times: Any
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`Steps.residuals`, of steps fitted to these rows. The detector stays as it is."""
+        """`Steps.residuals`, of steps fitted to the `chosen` rows. The detector stays as it is."""
         twin = clone(self)
         rows = twin._validated(X, reset=True)
-        fleet = fleet_of(len(rows), 1, assets, times)
-        assert fleet is not None
-        fleet.interval = fleet.usual_interval()
-        twin._fit_steps(rows, fleet)
-        parts = (
-            twin.steps_.residuals(rows[at], part)
-            for at, part in chunks(len(rows), fleet.restarted())
-        )
+        fitted = fleet_of(chosen.sum(), 1, assets[chosen], times[chosen])
+        assert fitted is not None
+        fitted.interval = fitted.usual_interval()
+        twin._fit_steps(rows[chosen], fitted)
+        fleet = twin._fleet(len(rows), assets, times, None)
+        parts = (twin.steps_.residuals(rows[at], part) for at, part in chunks(len(rows), fleet))
         residuals, units = map(np.vstack, zip(*parts, strict=True))
         return residuals, units
 

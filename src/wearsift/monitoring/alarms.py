@@ -20,6 +20,7 @@ def ringing(
     blame: np.ndarray,
     sensors: np.ndarray,
     rule: tuple[float, float, float, bool, int],
+    learned: np.ndarray,
     counters: np.ndarray,
     needed: np.ndarray,
 ) -> np.ndarray:
@@ -28,7 +29,7 @@ def ringing(
     An alarm opens once the score has stayed above the threshold. It ends below the release level,
     or after `HOLD` rows between the two, but not on a stopped or blank row. Its event ends after a
     pause, in which only those rows count whose conditions, blamed sensors and most other columns
-    still report.
+    still report, and none of an asset whose event the model has `learned`.
 
     `counters` and `needed` hold the assets' state, and are brought up to date.
     """
@@ -55,7 +56,7 @@ def ringing(
             hold = max(hold - 1, 0) if scores[i] > release else 0
         if hold:
             flags[i], left = 1 if left else 2, pause
-        elif evidence:
+        elif evidence and not learned[asset]:
             left = max(left - 1, 0)
         counters[asset] = run, hold, left, reporting
     return flags

@@ -1,7 +1,8 @@
 """Replays a history as it would have been lived, and judges its alarms by the maintenance log."""
 
+from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -16,6 +17,7 @@ from wearsift.monitoring.maintenance import Log, on_clock
 from wearsift.monitoring.monitor import Monitor
 from wearsift.monitoring.rows import Clock, Rows, as_time
 from wearsift.monitoring.rule import AlarmRule
+from wearsift.monitoring.state import FleetState
 from wearsift.monitoring.traces import Tracer
 from wearsift.monitoring.tracking import Tracker
 from wearsift.monitoring.verdicts import Verdicts
@@ -55,59 +57,77 @@ def backtest(
     """
     monitor, source = deepcopy(monitor), monitor.log_or(maintenance)
     rows = Rows.of(Reader(monitor.options).table(history, limited=True))
-    if rows.clock == "none":
+    if (clock := rows.clock) == "none":
         raise InputError(f"a back-test needs rows with times: give {option('time')}")
-    dialect = rows.table.dialect | ({"dates": "yes"} if "dates" in rows.clock else {})
-    log = Log.read(source, monitor.options, dialect, rows.clock, rows.names)
+    dialect = rows.table.dialect | ({"dates": "yes"} if "dates" in clock else {})
+    log = Log.read(source, monitor.options, dialect, clock, rows.names)
     log.require_machines(rows.names, last := float(rows.times.max()))
-    first = _start(start, rows, monitor, dialect)
-    edges, clock, lived = _fit_times(first, last, refit, rows.clock), rows.clock, log.as_lived()
-    tracer, notes = Tracer(len(rows.names)), log.notes(rows.names)
+    fits = _fit_times(_start(start, rows, monitor, dialect), last, refit, clock)
+    replay = _Replay(monitor, history, dialect, clock, log.as_lived(), Tracer(len(rows.names)))
     del rows
+    for begin, end in pairwise([*fits, inf]):
+        replay.live_through(begin, end)
 
-    found: Findings | None = None
-    frames, watched, rivals = [], 0.0, dict[float, Tracker]()
-    for begin, end in pairwise([*edges, inf]):
-        state = found.state if found else None
-        with naming(f"the fit before {when(as_time(begin, clock))}"):
-            earlier = Period(history, -inf, begin, dialect)
-            monitor.fit(earlier, maintenance=lived.written_by(begin), state=state)
-        for setting, rule in _rules(monitor).items():
-            rival = rivals.setdefault(setting, Tracker(rule, lived))
-            rival.rule = rule
-            if state is not None:
-                rival.assets = monitor.carried_over(replace(state, assets=rival.assets)).assets
-        try:
-            later = Period(history, begin, end, dialect)
-            found = monitor.watch(
-                later, state, lived, monitor.rule(), {}, tracer, [*rivals.values()]
-            )
-        except NoRows:
-            continue
-        frames.append(found.events)
-        watched += found.scores["score"].count() * (monitor.inputs_.interval or 0)
-        notes += [note for note in found.notes if note not in notes]
-    assert found is not None
-    events = pd.concat(frames).drop_duplicates(["asset", "start"], keep="last")
-    events = events.sort_values(["asset", "start"], ignore_index=True).drop(columns="new")
-    still_open = found.fleet.set_index("asset")["since"].reindex(events["asset"]).to_numpy()
-    events["ongoing"] = (events["start"].to_numpy() == still_open).astype(np.int8)
-    verdicts = Verdicts(
-        log, source is not None, clock, first, last, watched, monitor.inputs_.interval or 0
-    )
-    faults, events, counts = verdicts.on_frame(events)
+    assert replay.found is not None
+    interval = monitor.inputs_.interval or 0
+    verdicts = Verdicts(log, source is not None, clock, fits[0], last, replay.watched, interval)
+    faults, events, counts = verdicts.on_frame(replay.events())
     budgets = pd.DataFrame(
-        {"setting": setting, "threshold": rival.rule.threshold} | verdicts.on_events(rival.events)
-        for setting, rival in sorted(rivals.items())
+        {"setting": setting} | verdicts.on_events(rival.events)
+        for setting, rival in sorted(replay.rivals.items())
     )
-    name, chosen = _setting(monitor)
     summary = counts | {
-        "start": when(as_time(first, clock)),
+        "start": when(as_time(fits[0], clock)),
         "end": when(as_time(last, clock)),
-        "fits": len(edges),
-        "setting": {name: chosen},
+        "fits": len(fits),
+        "setting": dict([_setting(monitor)]),
     }
-    return Backtest(summary, faults, events, budgets, replace(found, notes=notes))
+    return Backtest(summary, faults, events, budgets, replay.found)
+
+
+@dataclass
+class _Replay:
+    monitor: Monitor
+    history: Whole
+    dialect: dict[str, str]
+    clock: Clock
+    log: Log
+    tracer: Tracer
+    found: Findings | None = None  # by the latest run
+    watched: float = 0  # the time that the scored rows stand for
+    rivals: dict[float, Tracker] = field(default_factory=dict)  # by their limit on false alarms
+    _events: list[pd.DataFrame] = field(default_factory=list)
+
+    def live_through(self, begin: float, end: float) -> None:
+        """Fit, and then score all the rows until the next fit: pieces score as the whole does."""
+        monitor, state = self.monitor, self.found.state if self.found else None
+        with naming(f"the fit before {when(as_time(begin, self.clock))}"):
+            earlier = Period(self.history, -inf, begin, self.dialect)
+            monitor.fit(earlier, maintenance=self.log.written_by(begin), state=state)
+        state = state or FleetState(monitor.fingerprint_, self.clock)
+        rivals = {}
+        for setting, rule in _rules(monitor).items():
+            rival = self.rivals.get(setting, Tracker(rule, self.log))
+            assets = monitor.carried_over(replace(state, assets=rival.assets)).assets
+            rivals[setting] = replace(rival, rule=rule, assets=assets)
+        later, rule = Period(self.history, begin, end, self.dialect), monitor.rule()
+        with suppress(NoRows):
+            found = monitor.watch(later, state, self.log, rule, {}, self.tracer, [*rivals.values()])
+            self.found, self.rivals = found, rivals
+            self.watched += found.scores["score"].count() * (monitor.inputs_.interval or 0)
+            # An open event may end with no further row, and would then not be listed again.
+            events = found.events.copy()
+            for row in events[events["ongoing"] == 1].itertuples():
+                event = found.state.assets[row.asset].event
+                assert event is not None
+                events.loc[row.Index, "story"] = found.teller.story(row.asset, event, False)
+            self._events.append(events.assign(ongoing=0))
+
+    def events(self) -> pd.DataFrame:
+        assert self.found is not None
+        events = pd.concat([*self._events, self.found.events]).drop(columns="new")
+        events = events.drop_duplicates(["asset", "start"], keep="last")
+        return events.sort_values(["asset", "start"], ignore_index=True)
 
 
 def _setting(monitor: Monitor) -> tuple[str, float]:

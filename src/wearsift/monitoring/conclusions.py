@@ -59,11 +59,10 @@ def concluded(scorer: Scorer, run: Run, late: Run, kinds: np.ndarray, has_state:
         told,
         list(roles),
         lost=lost,
-        log=log,
+        teller=teller,
         precedents=ended,
         traces=traces,
         tolerances=monitor.tolerances_,
-        units=monitor.units_,
     )
 
 

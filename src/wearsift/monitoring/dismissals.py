@@ -12,7 +12,8 @@ from wearsift.storage import Stored
 
 MOST = 24  # directions for each asset; the latest entries keep theirs
 _FOR_AN_ENTRY = 6
-_ROOM = 1.25  # times the dismissed size
+_ROOM = 1.1  # times the dismissed size
+_PLAY = 0.35  # the share by which each sensor may differ from that, as it does with the load
 _RATE = 2 / 9  # of the trailing mean that shows a slight, lasting deviation
 _SLIGHTEST = FAR * (_RATE / (2 - _RATE)) ** 0.5  # that stands out in that mean
 
@@ -40,21 +41,22 @@ class Dismissals(Stored):
         whitening *= np.sqrt(len(centre)) / max(np.median(lengths), 1e-9)
         found = cls(centre, whitening, np.sqrt(len(centre)) + FAR, whitening[:0], np.empty(0))
         for span in reversed(spans):
-            found._learn(found._whitened(residuals[span]))
+            found._learn(residuals[span])
         return found
 
-    def _learn(self, rows: np.ndarray) -> None:
+    def _learn(self, residuals: np.ndarray) -> None:
         """First the rows' common shift, and then whichever rows still stand out."""
         for _ in range(min(_FOR_AN_ENTRY, MOST - len(self.sizes))):
-            left = rows - self._explained(rows, np.zeros(MOST))
+            left = residuals - self.centre - self.explained(residuals, np.zeros(MOST))
+            left = np.nan_to_num(left) @ self.whitening.T
             lengths, direction = np.linalg.norm(left, axis=1), left.mean(axis=0)
             shift = np.linalg.norm(direction)
-            if shift < max(_SLIGHTEST / 2, self.reach / np.sqrt(len(rows))):
+            if shift < max(_SLIGHTEST / 2, self.reach / np.sqrt(len(left))):
                 if lengths.max() < self.reach:
                     return
                 farthest = left[lengths.argmax()]
                 alike = left @ farthest > lengths.max() ** 2 / 2
-                direction = rows[alike].mean(axis=0)
+                direction = left[alike].mean(axis=0)
             direction = direction / np.linalg.norm(direction)
             along = left @ direction
             size = max(along.max() - FAR / 2, np.quantile(along, 0.75))
@@ -63,14 +65,12 @@ class Dismissals(Stored):
 
     def explained(self, residuals: np.ndarray, levels: np.ndarray) -> np.ndarray:
         """The part of each row that was dismissed. `levels` is the state, and is updated."""
-        found = self._explained(self._whitened(residuals), levels)
-        return found @ np.linalg.inv(self.whitening).T
-
-    def _explained(self, rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
-        return _explained(rows, self.directions, self.sizes, self.reach, levels)
-
-    def _whitened(self, residuals: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(residuals - self.centre) @ self.whitening.T
+        offsets = np.nan_to_num(residuals - self.centre)
+        found = _explained(
+            offsets @ self.whitening.T, self.directions, self.sizes, self.reach, levels
+        )
+        found = found @ np.linalg.inv(self.whitening).T
+        return found + np.clip(offsets - found, -_PLAY * np.abs(found), _PLAY * np.abs(found))
 
     def check_loaded(self) -> None:
         if self.directions.shape != (len(self.sizes), len(self.centre)) or len(self.sizes) > MOST:

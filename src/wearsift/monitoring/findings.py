@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from wearsift.monitoring.events import named
-from wearsift.monitoring.maintenance import Log
 from wearsift.monitoring.precedents import Precedent
 from wearsift.monitoring.rows import as_times
 from wearsift.monitoring.rule import AlarmRule
@@ -44,11 +43,10 @@ class Findings:
     notes: list[str]  # what else the user should be told
     roles: list[str]  # "asset" and "time", as far as the first columns of `scores` are those
     lost: list[str]  # the assets that have sent nothing usable of late, in alarm or not
-    log: Log
+    teller: Teller  # of the stories, with the log and the units
     precedents: list[Precedent]  # the events that have ended, in this run or before it
     traces: Mapping[str, Trace]  # by asset, if curves were asked for
     tolerances: Mapping[str, float]  # how far from its expected value each sensor usually stays
-    units: Mapping[str, str]
 
     def curves(self) -> pd.DataFrame:
         """`scores` with the columns `asset` and `time`, whatever the table has or calls them."""

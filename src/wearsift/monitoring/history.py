@@ -72,7 +72,7 @@ def ceiling(detector: Detector, X: pd.DataFrame) -> float:
     return float(detector.anomaly_score(pd.DataFrame(probes, columns=X.columns)).max())
 
 
-def unlike_the_fleet(detector: Detector, assets: list[str]) -> dict[str, list[str]]:
+def unlike_the_fleet(detector: Detector) -> dict[str, list[str]]:
     """The assets whose level of some sensors lay far from that of all their sisters throughout."""
     steps = detector.steps_
     if steps is None or steps.baselines is None or len(steps.baselines.levels) < 3:
@@ -87,7 +87,7 @@ def unlike_the_fleet(detector: Detector, assets: list[str]) -> dict[str, list[st
             # Two sisters may agree by chance, where many would not.
             reach = (2 + 12 / (len(column) - 1)) * abs(column[nearest] - column[farthest])
             name = steps.baselines.names[odd]
-            if abs(column[odd] - column[nearest]) > max(reach, 5 * noise) and name in assets:
+            if name is not None and abs(column[odd] - column[nearest]) > max(reach, 5 * noise):
                 found.setdefault(name, []).append(sensor)
     return found
 
@@ -131,14 +131,13 @@ def review(
     spans: list[tuple[int, int]],
     detector: Detector,
     stopped: np.ndarray,
-    lives: Rows,
 ) -> tuple[History, list[Precedent]]:
     first, stop = np.array(spans, int).reshape(-1, 2).T
     peaks = np.array([start + scores[start:end].argmax() for start, end in spans], int)
     suspect = np.zeros(len(rows), bool)
     for start, end in spans:
         suspect[start:end] = True
-    signatures = _signatures(lives, X, detector, first, peaks)
+    signatures = _signatures(rows, X, detector, first, peaks)
     precedents = [
         precedent(rows, span, each, detector) for span, each in zip(spans, signatures, strict=True)
     ]

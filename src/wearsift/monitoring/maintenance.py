@@ -121,7 +121,7 @@ class Log:
         during = [entry for entry in entries if entry.overlaps(first, last)]
         after = [e for e in entries if e.kind != "normal" and last < e.start <= soon]
         after = [e for e in after[:1] if not during or e.kind == "repair"]
-        return ", then ".join(map(str, during + after))
+        return ", then ".join(map(str, sorted(during + after, key=lambda entry: entry.start)))
 
     def require_machines(self, assets: Collection[str], last: float) -> None:
         """An entry from before the `last` row would change the result, so it may not be lost."""

@@ -29,7 +29,7 @@ from wearsift.monitoring.history import (
 )
 from wearsift.monitoring.intake.inputs import RUNNING, Inputs
 from wearsift.monitoring.intake.stops import Running
-from wearsift.monitoring.lessons import Lessons, learn_dismissals, with_state
+from wearsift.monitoring.lessons import Lessons, with_state
 from wearsift.monitoring.maintenance import Log
 from wearsift.monitoring.precedents import MOST
 from wearsift.monitoring.repairs import LEARNING_ROWS
@@ -40,7 +40,6 @@ from wearsift.monitoring.state import FleetState, HistoryEnd
 from wearsift.monitoring.thresholds import FEWEST_ROWS, Thresholds, calibrated
 from wearsift.monitoring.traces import Tracer
 from wearsift.monitoring.tracking import Tracker
-from wearsift.preprocessing.blocks import BLOCKS
 from wearsift.storage import Stored, archive
 from wearsift.tables import Reader, Source, TableOptions
 from wearsift.tables.grid import Carry, Grid
@@ -119,8 +118,9 @@ class Monitor(Stored):
         if not isinstance(maintenance, Log):
             log.require_machines(whole.names, whole.times.max())
             table.notes += log.notes(whole.names)
-        lessons = Lessons.of(whole, with_state(log, state and state.on_clock(whole.clock)))
-        rows, lives = whole[lessons.learned], lessons.lives[lessons.learned]
+        lessons = Lessons(whole, with_state(log, state and state.on_clock(whole.clock)))
+        learned = slice(None) if lessons.learned.all() else lessons.learned
+        rows = whole[learned]
         labels = None if table.labels is None else table.labels[rows.order]
         unmarked = np.ones(len(rows), bool) if labels is None else labels == 0
         if unmarked.sum() < FEWEST_ROWS:
@@ -132,31 +132,34 @@ class Monitor(Stored):
         columns, conditions = (
             sorted(each, key=column_key) for each in (table.sensors, table.conditions)
         )
-        self.inputs_, batch = Inputs.fit(lives, columns, conditions, self.running)
-        aside = lessons.set_aside(self.inputs_)
+        self.inputs_, batch = Inputs.fit(rows, columns, conditions, self.running)
+        if len(rows) < len(whole):
+            batch = self.inputs_.batch(whole, {})
         self.clock_, self.assets_, self.dialect_ = rows.clock, rows.names, table.dialect
         table.sensors = table.sensors[:0].copy()  # the batch is enough, and the memory is needed
-        X, conditions = batch.X, conditions + ([RUNNING] if self.inputs_.running else [])
+        conditions = conditions + ([RUNNING] if self.inputs_.running else [])
         self.detector.set_params(conditions=conditions or None)
-        self.dismissed_ = learn_dismissals(log, rows, lives, X, self.detector)
-        found = self._learn(lives, X, labels, unmarked)
+        lessons.correct(batch, self.detector)
+        X = batch.X[learned]
+        found = self._learn(rows, X, labels, unmarked)
 
         self.grid_, self.carry_, self.units_ = table.grid, table.carry, table.units
         self.left_out_ = [*table.left_out, *self.options.ignore, *self.options.keys]
-        self.odd_ = unlike_the_fleet(self.detector, rows.names)
+        self.odd_ = unlike_the_fleet(self.detector)
         table.notes += lessons.notes() + notes.on_odd_assets(self.odd_)
         self.fitted_until_ = {
             name: rows.times[own.stop - 1].item()
             for name, own in rows.by_asset()
             if own.stop - own.start >= FEWEST_ROWS
         }
-        self.learning_rows_ = max(LEARNING_ROWS, len(rows) // len(rows.names) // BLOCKS)
-        self.ended_ = HistoryEnd.of(whole, lessons.ending_state(self.detector, aside))
+        self.renewals_, self.dismissed_ = lessons.renewals, lessons.dismissed
+        self.learning_rows_ = lessons.learning_rows
+        self.ended_ = HistoryEnd.of(whole, lessons.last_memory(self.detector, batch.X))
         self._history, suspects = review(
-            rows, X, found.scores, found.periods, self.detector, batch.stopped, lives
+            rows, X, found.scores, found.periods, self.detector, batch.stopped[learned]
         )
-        self.tolerances_ = tolerances(self.detector, lives, X, ~self._history.suspect[rows.order])
-        logged = lessons.logged_faults(log, self.detector, aside, self.rule().threshold)
+        self.tolerances_ = tolerances(self.detector, rows, X, ~self._history.suspect[rows.order])
+        logged = lessons.logged_faults(self.detector, batch.X, self.rule().threshold)
         self.precedents_ = [
             each.as_logged(log, self.inputs_.interval) for each in [*suspects[-MOST:], *logged]
         ]
@@ -301,7 +304,18 @@ class Monitor(Stored):
             raise InputError(
                 "the state is from another model, of other machines or sensors: start a new state"
             )
-        return state.for_model(self.fingerprint_, self.inputs_.columns, self.detector.sensors_)
+        state = state.for_model(self.fingerprint_, self.inputs_.columns, self.detector.sensors_)
+        for name, asset in state.assets.items():
+            asset.learned = asset.event is not None and self._has_learned(name, asset.event.start)
+        return state
+
+    def _has_learned(self, asset: str, start: float) -> bool:
+        """Whether the fit took much of an alarm that has been open since `start` for normal."""
+        until = self.fitted_until_.get(asset, -np.inf)
+        own = (each for each in self.precedents_ if each.asset == asset)
+        suspect = sum(max(min(each.end, until) - max(each.start, start), 0) for each in own)
+        harmless = self.learning_rows_ / 4 * (self.inputs_.interval or 0)
+        return until - start - suspect > harmless
 
     def _reader(self, given: dict[str, Any], state: FleetState | None) -> Reader:
         options, has_dates = self.options.for_later_files(given), "dates" in self.clock_

@@ -8,6 +8,7 @@ from wearsift.monitoring import seen
 from wearsift.monitoring.intake.liveness import BLANK, FROZEN
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.scoring import Run
+from wearsift.tables.options import option
 
 _NAMED = 5
 _ODDITIES = (
@@ -67,6 +68,11 @@ def on_the_log(run: Run, has_state: bool) -> list[str]:
         if asset.quiet[1] and run.state.assets[name] is not run.before.assets.get(name):
             told.append(
                 f"the dismissed alarm of {who} goes on: the next fit with the log learns it"
+            )
+        if asset.learned:
+            told.append(
+                f"the alarm of {who} stays open, since this model learned its rows as normal: fit "
+                f"again with {option('state')}, or log a repair or a dismissal"
             )
         if renewal and (rows := int(renewal.rows[0])) < renewal.wanted:
             told.append(

@@ -1,5 +1,6 @@
 """After a repair, an asset learns how its sensors now differ from what the model expects."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,20 +28,33 @@ class Renewal(Stored):
     def begun(cls, since: float, wanted: int, sensors: int) -> "Renewal":
         return cls(since, wanted, np.zeros(2), np.zeros((2, 5, sensors)))
 
+    @classmethod
+    def fit(
+        cls, since: float, wanted: int, facts: tuple[np.ndarray, ...], usable: np.ndarray
+    ) -> "Renewal":
+        """From all the `usable` rows since a repair. `facts` are the arguments of `shifts`."""
+        renewal = cls.begun(since, wanted, facts[0].shape[1])
+        renewal._followed(*(each[usable] for each in facts), most=max(wanted, len(usable)))
+        return renewal
+
     @property
     def settling_rows(self) -> int:
         return self.wanted // _SETTLING
-
-    @property
-    def is_settling(self) -> bool:
-        return bool(self.rows[0] < self.settling_rows)
 
     def shifts(
         self, readings: np.ndarray, excess: np.ndarray, noise: np.ndarray, stopped: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """What to take off each reading, and which rows are taken on trust. It learns in place."""
-        spans = self.settling_rows, self.wanted
-        return _learn(readings - excess, excess, noise, stopped, self.rows, self.moments, *spans)
+        return self._followed(readings, excess, noise, stopped, most=self.wanted)
+
+    def settled_shifts(self, *facts: np.ndarray) -> np.ndarray:
+        """The same, with nothing more learned."""
+        return deepcopy(self)._followed(*facts, most=0)[0]
+
+    def _followed(self, *facts: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+        readings, excess, noise, stopped = facts
+        state = self.rows, self.moments, self.settling_rows, most
+        return _learn(readings - excess, excess, noise, stopped, *state)
 
     def check_loaded(self) -> None:
         if self.rows.shape != (2,) or self.moments.shape[:-1] != (2, 5):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from wearsift.monitoring import alarms
+from wearsift.monitoring import alarms, dismissals
 from wearsift.monitoring.corrections import Corrections
 from wearsift.monitoring.events import NAMED_SENSORS, Event
 from wearsift.monitoring.maintenance import Log
@@ -18,6 +18,7 @@ from wearsift.monitoring.rule import AlarmRule
 from wearsift.monitoring.state import AssetState, FleetState
 from wearsift.monitoring.traces import Tracer
 from wearsift.monitoring.tracking import Judged, Tracker
+from wearsift.preprocessing.steps import Steps
 
 if TYPE_CHECKING:
     from wearsift.monitoring.monitor import Monitor
@@ -55,7 +56,6 @@ class Run:
             before,
             assets=dict(before.assets),
             detector=dict(before.detector),
-            renewals=deepcopy(before.renewals),
         )
         columns = scores, readings, expected, alarm, warming_up, stopped, dismissed, in_repair
         return cls(rows, *columns, leading, oddities, {}, [], before, state)
@@ -75,6 +75,7 @@ class Scorer:
         run = Run.empty(rows, len(self.monitor.inputs_.columns), before)
         if self.monitor.ended_ is not None:
             run.state.detector = self.monitor.ended_.before(rows) | before.detector
+        run.state.renewals = deepcopy(self.monitor.renewals_ | before.renewals)
         trackers = [Tracker(self.rule, self.log, run.state.assets, run.events), *self.rivals]
         step = max(4096, PIECE_CELLS // len(self.monitor.inputs_.columns))
         edges = {at for *_, a, b in self.log.spans(rows, "normal", "repair") for at in (a, b)}
@@ -101,7 +102,8 @@ class Scorer:
             if (repaired := self._new_repair(name, now, state)) is not None:
                 sensors = len(self.monitor.inputs_.sensors)
                 state.renewals[name] = Renewal.begun(repaired, self.monitor.learning_rows_, sensors)
-                state.detector.pop(name, None)
+                if name in state.detector:
+                    state.detector[name] = Steps.restarted(state.detector[name])
             for tracker in trackers:
                 tracker.obey(name, now) if repaired is None else tracker.close(name)
 
@@ -114,7 +116,8 @@ class Scorer:
         monitor, asset = self.monitor, state.assets.get(name, AssetState())
         # An asset that the model does not know has its baseline from its first rows.
         known_until = monitor.fitted_until_.get(name, asset.seen[0] if asset.seen else now)
-        known_until = state.renewals[name].since if name in state.renewals else known_until
+        if name in state.renewals:
+            known_until = max(known_until, state.renewals[name].since)
         ends = [e.until for e in self.log.of(name, "repair") if known_until < e.until <= now]
         sound_until = asset.event.start if asset.event else asset.time or now
         longest = monitor.learning_rows_ * (monitor.inputs_.interval or np.inf)
@@ -124,7 +127,10 @@ class Scorer:
         rows, state, monitor = run.rows[piece], run.state, self.monitor
         inputs, detector, peaks = monitor.inputs_, monitor.detector, monitor.peaks_
         batch = inputs.batch(rows, state.inputs)
-        corrections = Corrections(rows, batch, detector, state.renewals, monitor.dismissed_)
+        corrections = Corrections(rows, batch.stopped, detector, state.renewals, monitor.dismissed_)
+        if monitor.dismissed_ and (fleet := batch.fleet):
+            levels = fleet.memory("dismissed", dismissals.MOST)
+            corrections.levels = dict(zip(fleet.names, levels, strict=True))
         found = detector.assess(
             batch.X,
             assets=rows.assets,

@@ -93,20 +93,3 @@ def add_fault(fleet: pd.DataFrame, first: int, size: np.ndarray, kind: str) -> N
     for sensor, shift in FAULTS[kind].items():
         fleet.loc[rows, sensor] += size * shift * SENSORS[sensor][2]
     fleet.loc[rows, "fault"] = 1
-
-
-def demo_tables() -> dict[str, pd.DataFrame]:
-    """By file name: a history with faults in it, the next two weeks, and the history labelled."""
-    hours, more = 2160, 336
-    history, new = pump_fleet(6, hours, 0.08), pump_fleet(6, more, 0, start=hours)
-    add_fault(new, 2 * more + 120, 2 * np.linspace(0, 1, more - 120) ** 1.5, "worn bearing")
-    add_fault(new, 4 * more + 90, np.ones(40), "clogged inlet")
-    digits = dict.fromkeys(["load", *SENSORS], 3)
-    history, new = (
-        table.sort_values(["timestamp", "pump"]).round(digits) for table in (history, new)
-    )
-    return {
-        "history.csv": history.drop(columns="fault"),
-        "new.csv": new.drop(columns="fault"),
-        "labelled.csv": history,
-    }

@@ -34,6 +34,7 @@ class AssetState(Stored):
     needed: list[int] = field(default_factory=list)  # the columns that must report to close it
     quiet: list[float] = field(default_factory=lambda: [0.0] * 2)  # see `alarms.mute`
     in_repair: bool = False  # or just after one, with no new baseline yet
+    learned: bool = False  # a refit took the open event for normal, so it cannot see that end
 
 
 @dataclass

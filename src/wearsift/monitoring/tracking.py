@@ -54,7 +54,12 @@ class Tracker:
         if name in self.assets:
             fresh = AssetState()
             quiet = fresh.quiet if dismissed_peak is None else [dismissed_peak, self.rule.pause]
-            changes = {"counters": fresh.counters, "needed": fresh.needed, "quiet": quiet}
+            changes = {
+                "counters": fresh.counters,
+                "needed": fresh.needed,
+                "quiet": quiet,
+                "learned": False,
+            }
             self.assets[name] = replace(self.assets[name], event=None, **changes)  # type: ignore[arg-type]
 
     def advance(self, judged: Judged) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +85,8 @@ class Tracker:
         elapsed = np.ones(len(rows)) if batch.fleet is None else batch.fleet.elapsed
         limits = rule.threshold, rule.release, float(rule.persistence), rule.timed, rule.pause
         facts = elapsed, batch.stopped, batch.silence == 0, judged.blame, judged.sensors
-        flags = alarms.ringing(scores, owners, *facts, limits, counters, needed)
+        learned = np.array([state.learned for state in states], bool)
+        flags = alarms.ringing(scores, owners, *facts, limits, learned, counters, needed)
         self._extend_events(judged, flags, owners, names)
 
         usable = _latest_usable(judged)

@@ -123,6 +123,12 @@ class Steps(Stored):
         excess = prepared.residuals[rows] - self.scaling.inverse(normal[rows], np.s_[:])
         return excess * prepared.units[rows]
 
+    @staticmethod
+    def restarted(memories: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """One asset's state with all evidence forgotten. Its clock and conditions are kept."""
+        kept = ("rows", "time", "conditions", "baseline")
+        return {key: value * key.startswith(kept) for key, value in memories.items()}
+
     def warming_up(self, fleet: Fleet) -> np.ndarray:
         """True for rows that have too little history behind them for the steps to have settled."""
         unsettled = fleet.age < max(self.span, self.window) - 1

@@ -105,7 +105,7 @@ def _added_fields(node: Record | Foreign) -> Record | Foreign:
                 event.state["sums"] = np.empty((0, 2, len(blame)))
             added = {"event": event, "time": time, "seen": [] if time is None else [-np.inf, time]}
             added |= {"stopped": False, "unusable": 0, "accepted": False, "needed": []}
-            added |= {"quiet": [0.0, 0.0], "in_repair": False}
+            added |= {"quiet": [0.0, 0.0], "in_repair": False, "learned": False}
             return Record(node.tag, rest | added | {"counters": [run, hold, left, 0]})
         case Record("wear"):
             added = {"allowance": 1}
@@ -136,7 +136,7 @@ def _added_fields(node: Record | Foreign) -> Record | Foreign:
             dialect = {"date_order": node.state.pop("date_order_"), "decimal": options["decimal"]}
             added["dialect_"] = {name: value for name, value in dialect.items() if value}
             added |= {"left_out_": options["ignore"], "odd_": {}, "dismissed_": {}}
-            added |= {"fitted_until_": {}, "precedents_": [], "tolerances_": {}}
+            added |= {"fitted_until_": {}, "precedents_": [], "tolerances_": {}, "renewals_": {}}
         case _:
             return node
     return Record(node.tag, node.state | added)

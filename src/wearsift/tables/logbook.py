@@ -21,7 +21,7 @@ from wearsift.tables.times import to_times
 
 LogSource: TypeAlias = pd.DataFrame | str | os.PathLike[str]
 KINDS = ("fault", "normal", "repair")
-MAX_ENTRIES = 100_000
+MAX_ENTRIES, MAX_COLUMNS = 20_000, 100
 _START = re.compile(r"(start|begin|from)(ed|s)?[ _-]?(date|time|at)?")
 _END = re.compile(r"(end|to|until)(ed|s)?[ _-]?(date|time|at)?")
 _ASSETS = ("asset", "machine", "equipment")
@@ -41,8 +41,6 @@ def read_log(
     name = "the maintenance log" if isinstance(source, pd.DataFrame) else str(source)
     with naming(name):
         rows = cells_of(source if isinstance(source, pd.DataFrame) else Path(source))
-        if len(rows) > MAX_ENTRIES:
-            raise InputError(f"it is past the limit of {MAX_ENTRIES:,} rows")
         # A frame's header is no row of its own.
         cells = _below_header(rows, first=0 if isinstance(source, pd.DataFrame) else 1)
         machines = set(map(column_key, assets))
@@ -80,9 +78,15 @@ def read_time(text: str, options: TableOptions, dialect: Dialect) -> pd.Timestam
 
 def _below_header(rows: Sequence[Sequence[str]], first: int) -> pd.DataFrame:
     """The filled rows by number, under their columns' keys."""
-    table = pd.DataFrame(rows, range(first, first + len(rows)), dtype="str").fillna("")
-    table = table.map(lambda cell: " ".join(cell.split()))
-    table = table.loc[(table != "").any(axis=1), (table != "").any()]
+    filled = {number: row for number, row in enumerate(rows, first) if any(map(str.strip, row))}
+    width = max(
+        (place for row in filled.values() for place, cell in enumerate(row, 1) if cell), default=0
+    )
+    if len(filled) > MAX_ENTRIES or width > MAX_COLUMNS:
+        raise InputError(f"it is past the limit of {MAX_ENTRIES:,} rows or {MAX_COLUMNS} columns")
+    padded = [[*row, *[""] * width][:width] for row in filled.values()]
+    table = pd.DataFrame(padded, list(filled), dtype="str").map(lambda cell: " ".join(cell.split()))
+    table = table.loc[:, (table != "").any()]
     for number, cells in table.head(100).iterrows():
         keys = [column_key(cell) or f"({place})" for place, cell in enumerate(cells)]
         if any(map(_START.fullmatch, keys)) and any(map(_END.fullmatch, keys)):
@@ -126,5 +130,5 @@ def _times(
     values = times.values.set_axis(written.index)
     if len(unread := np.flatnonzero(values.isna().to_numpy() & (written != "").to_numpy())):
         row = written.index[unread[0]]
-        raise InputError(f"row {row}: " * (row != "") + times.fault(unread[0]))
+        raise InputError((f"row {row}: " if row else "") + times.fault(unread[0]))
     return values.iloc[: len(starts)], values.iloc[len(starts) :]

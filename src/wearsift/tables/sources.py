@@ -63,7 +63,9 @@ def cells_of(source: Path | pd.DataFrame) -> list[list[str]]:
         if source.suffix.lower() not in WORKBOOKS:
             return delimited_cells(_contents(source))
         with _workbook(source) as book:
-            rows = book.get_sheet_by_index(0).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
         return [list(map(_cell_text, row)) for row in rows]
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from wearsift.monitoring.backtests import Backtest
 
 _OPENED = 3
+_FALSE = "These match no fault in the log. Some may be faults that nobody logged."
 
 
 def write_backtest_report(path: Path, found: "Backtest", title: str = "") -> None:
@@ -57,7 +58,7 @@ def write_backtest_report(path: Path, found: "Backtest", title: str = "") -> Non
         notes=found.last.notes,
         assets=len(assets),
         faults=_faults(faults, assets),
-        events=page.event_listing(listed, assets, "By machine, and then in time order."),
+        events=page.event_listing(listed, assets, _FALSE if has_log else ""),
         budgets=Listing(header, [list(map(Entry, row)) for row in rows], range(1, len(header))),
     )
 

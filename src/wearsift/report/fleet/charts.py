@@ -67,7 +67,7 @@ def _chart(
     ]
     sensors = sensors[:_SENSORS] or _farthest(trace, found.tolerances)
     first, last = trace.times[0, 0], trace.times[-1, 1]
-    entries = [entry for entry in found.log.of(asset) if entry.overlaps(first, last)]
+    entries = [entry for entry in found.teller.log.of(asset) if entry.overlaps(first, last)]
     entries.sort(key=lambda entry: entry.start)
     pauses = trace.times[1:, 0] - trace.times[:-1, 1]
     gaps = np.flatnonzero(pauses > LATE * np.median(pauses)) if len(pauses) else pauses.astype(int)
@@ -86,7 +86,7 @@ def _chart(
         "events": spans(events),
         "entries": spans([(entry.start, entry.until) for entry in entries]),
     }
-    units = ((name, found.units.get(name, "")) for name in sensors)
+    units = ((name, found.teller.units.get(name, "")) for name in sensors)
     return Chart(
         [name if unit in name else f"{name} ({unit})" for name, unit in units],
         [entry.described(found.state.clock) for entry in entries],

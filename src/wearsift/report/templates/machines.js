@@ -27,7 +27,7 @@ class Chart {
         if (ends.every((end) => end !== undefined)) this.zoom(ends.map((end) => this.parsed(end)));
       });
       plot.on("plotly_doubleclick", () => this.zoom(this.whole));
-      plot.on("plotly_hover", ({ xvals }) => xvals && this.read(this.nearest(xvals[0])));
+      plot.on("plotly_hover", ({ xvals }) => xvals && this.read(this.nearest(this.parsed(xvals[0]))));
     }
     element.addEventListener("click", ({ target }) => target.matches("button") && this.press(target.value));
     element.addEventListener("keydown", (event) => {
@@ -42,7 +42,9 @@ class Chart {
   }
 
   parsed(place) {
-    return this.data.dates ? this.plots[0]._fullLayout.xaxis.r2l(place) : place;
+    if (typeof place === "number") return place;
+    const [day, time = "00:00"] = place.split(" ");
+    return Date.parse(`${day}T${time}Z`);
   }
 
   nearest(time) {
@@ -137,7 +139,7 @@ class Chart {
         annotations: number ? [] : numbers,
         xaxis: { ...axis, type: this.data.dates ? "date" : "linear", range: this.range.map((end) => this.placed(end)), tickangle: 0, showspikes: true, spikemode: "across", spikethickness: 1, spikecolor: colour("muted") },
         yaxis: { range: [0, 1], visible: false, fixedrange: true },
-        yaxis2: { ...axis, overlaying: "y", fixedrange: true, autorange: true },
+        yaxis2: { ...axis, overlaying: "y", tickmode: "auto", nticks: 5, fixedrange: true, autorange: true },
       };
       const traces = [...structuredClone(marks), ...curves.map((curve) => ({ ...curve, yaxis: "y2" }))];
       Plotly.react(plot, traces, layout, { displayModeBar: false, doubleClick: false, showTips: false });
