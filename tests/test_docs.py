@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.studies import ROOT, Study, pumps
+from wearsift.cli import main
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -38,6 +39,16 @@ def test_the_readmes_commands_for_the_engineer_run(tmp_path):
             [sys.executable, "-m", "wearsift.cli", *command[1:]], cwd=tmp_path, check=True
         )
     assert pd.read_csv(tmp_path / "scores.csv")["alarm"].any()
+
+
+def test_the_daily_work_runs_as_it_is_written(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    commands = ["wearsift demo", *blocks("docs/monitoring.md", "sh")[0].splitlines()[1:2]]
+    commands += "".join(blocks("docs/daily-work.md", "sh")).splitlines()
+    assert [main(shlex.split(command)[1:]) for command in commands] == [0] * 5
+    exec("".join(blocks("docs/daily-work.md", "python")), names := {})
+    assert names["replay"].summary["caught"] == 3
+    assert pd.read_csv("events.csv")["story"][0].startswith("P-03 has been in alarm")
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/formats.md"])

@@ -114,9 +114,9 @@ def test_one_alarm_over_two_faults_warns_of_the_second_only_from_the_firsts_end(
     faults = [
         Entry("a", "fault", a * hour, b * hour, b * hour) for a, b in ((10, 20), (30, 44), (70, 80))
     ]
-    verdicts = Verdicts(Log(faults), True, "local dates", 0, 200 * hour, 2 * MONTH, hour)
+    verdicts = Verdicts(Log(faults), True, "local dates", 0, 200 * hour, 2 * MONTH / hour, hour)
     spans = [("a", 8, 35), ("b", 12, 15), ("a", 85, 86), ("a", 120, 121)]
-    events = [(name, Event(a * hour, b * hour, *[None] * 9)) for name, a, b in spans]
+    events = [(name, Event(a * hour, b * hour, 1, *[None] * 8)) for name, a, b in spans]
     counts = verdicts.on_events(events)
     assert (counts["caught"], counts["median_lead_hours"]) == (2, (12 + 24) / 2)
     assert (counts["false_alarms"], counts["false_alarms_per_month"]) == (2, 1)

@@ -24,7 +24,7 @@ from wearsift.monitoring.repairs import Renewal
 from wearsift.monitoring.state import FleetState
 
 FLUSH = {"flow": 1.2, "pressure": 0.8}
-OVERHAUL = {"vibration": 0.7, "flow": 1.08}
+OVERHAUL = {"vibration": 0.6, "flow": 1.15}
 
 
 def test_a_logged_fault_is_not_learned_however_long_it_lasted():
@@ -79,7 +79,7 @@ def test_a_dismissal_closes_the_event_and_holds_until_it_gets_clearly_worse():
     assert start_days(found.events) == [64]
 
 
-@pytest.mark.parametrize(("method", "life"), [(None, {}), (None, {"shifts": True}), ("pca", {})])
+@pytest.mark.parametrize(("method", "life"), [(None, {}), (None, {"shifts": True}), ("knn", {})])
 def test_a_repair_gives_a_new_baseline_with_or_without_a_refit(method, life):
     rows = scaled(with_fault(pumps(130, **life), "P-01", 63, 68), "P-01", 68, **OVERHAUL)
     rows.loc[during(rows, "P-01", 124), "winding_temp"] += 15
@@ -207,3 +207,22 @@ def test_an_events_course_is_the_same_in_any_pieces(sizes, trend):
     assert whole.trend == trend
     for name, value in vars(whole).items():
         np.testing.assert_array_equal(getattr(pieces, name), value)
+
+
+def test_an_alarm_that_ended_in_a_repair_is_not_learned_by_the_refit():
+    rows, log = with_fault(pumps(70), "P-01", 52, 58), log_of(("P-01", 57, 57, "repair"))
+    monitor, new = fitted(rows, 50, maintenance=log)
+    monitor.fit(rows.drop(columns="fault"), state=monitor.score(new).state)
+    unlearned = np.isnan(monitor.history_.scores)
+    assert not (unlearned & ~during(rows, "P-01", 52, 58)).any()
+    assert unlearned[during(rows, "P-01", 52.2, 58)].all()
+
+
+def test_a_first_export_that_overlaps_the_history_is_no_cold_start():
+    rows = pumps(70, shifts=True, lag=1.5)
+    monitor, new = fitted(rows, 60)
+    overlapping = rows[rows["timestamp"] >= day(59)].drop(columns="fault")
+    scores = monitor.score(overlapping).scores["score"][
+        overlapping["timestamp"].to_numpy() >= day(60)
+    ]
+    np.testing.assert_allclose(scores, monitor.score(new).scores["score"], atol=0.5)

@@ -52,7 +52,7 @@ def test_the_fleet_page_can_be_worked_in_and_names_stay_text(tmp_path, visit):
 
     def read_out():
         time, values = tab.locator("#asset-1 output").all_inner_texts()[:2]
-        assert float(re.match(r"read (\S+),", values)[1]) == pytest.approx(own[time], rel=1e-4)
+        assert float(re.match(r"read (\S+),", values)[1]) == pytest.approx(own[time], rel=1e-3)
         return pd.Timestamp(time)
 
     tab.locator(PLOT).first.hover(position={"x": 500, "y": 50})

@@ -70,7 +70,7 @@ def backtest(
 
     assert replay.found is not None
     interval = monitor.inputs_.interval or 0
-    verdicts = Verdicts(log, source is not None, clock, fits[0], last, replay.watched, interval)
+    verdicts = Verdicts(log, source is not None, clock, fits[0], last, replay.rows, interval)
     faults, events, counts = verdicts.on_frame(replay.events())
     budgets = pd.DataFrame(
         {"setting": setting} | verdicts.on_events(rival.events)
@@ -94,7 +94,7 @@ class _Replay:
     log: Log
     tracer: Tracer
     found: Findings | None = None  # by the latest run
-    watched: float = 0  # the time that the scored rows stand for
+    rows: int = 0  # that were scored
     rivals: dict[float, Tracker] = field(default_factory=dict)  # by their limit on false alarms
     _events: list[pd.DataFrame] = field(default_factory=list)
 
@@ -114,7 +114,7 @@ class _Replay:
         with suppress(NoRows):
             found = monitor.watch(later, state, self.log, rule, {}, self.tracer, [*rivals.values()])
             self.found, self.rivals = found, rivals
-            self.watched += found.scores["score"].count() * (monitor.inputs_.interval or 0)
+            self.rows += int(found.scores["score"].count())
             # An open event may end with no further row, and would then not be listed again.
             events = found.events.copy()
             for row in events[events["ongoing"] == 1].itertuples():

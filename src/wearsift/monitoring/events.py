@@ -10,7 +10,7 @@ from wearsift.storage import Stored
 NAMED_SENSORS = 3
 WORTH_NAMING = 0.25  # of the first sensor's contribution
 _STAGES = 32  # of an event's course, at most; each has a power of two of its rows
-_FEWEST_FOR_TREND = 9  # stages
+_FEWEST_FOR_TREND = 24  # rows
 _CHANGED = 1.2  # the ratio of a deviation to its earlier size
 _ROW, _TIME, _PEAK = range(3)
 
@@ -96,7 +96,7 @@ class Event(Stored):
     @property
     def trend(self) -> str:
         """The first sensor's deviation in the last third, against that in the middle one."""
-        if len(self.sums) < _FEWEST_FOR_TREND:
+        if self.sums[:, 0, self.blame.argmax()].sum() < _FEWEST_FOR_TREND:
             return ""
         thirds = np.array_split(self.sums[:, :, self.blame.argmax()], 3)
         (before, was), (after, now) = (np.abs(third.sum(axis=0)) for third in thirds[1:])

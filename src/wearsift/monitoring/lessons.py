@@ -23,7 +23,7 @@ from wearsift.preprocessing.scaling import SAMPLE, column_medians, thinned
 
 
 def with_state(log: Log, state: FleetState | None) -> Log:
-    """An open alarm is a fault that goes on, and a state knows the repairs that it followed."""
+    """Adds the state's repairs and, as faults, its alarms that are open or ended in a repair."""
     if state is None or state.clock == "none":
         return log
     known = [
@@ -36,6 +36,11 @@ def with_state(log: Log, state: FleetState | None) -> Log:
         if event and not any(e.overlaps(event.start, event.end) for e in log.of(name, "normal")):
             until = next((e.until for e in log.of(name, "repair") if e.until > event.start), inf)
             known.append(Entry(name, "fault", event.start, until, until))
+    for past in state.precedents:
+        soon = past.end + (past.end - past.start)
+        repairs = (e.until for e in log.of(past.asset, "repair") if e.overlaps(past.start, soon))
+        if (until := next(repairs, None)) is not None:
+            known.append(Entry(past.asset, "fault", past.start, until, until))
     return replace(log, entries=[*log.entries, *known])
 
 
@@ -52,7 +57,7 @@ class Lessons:
 
     def notes(self) -> list[str]:
         count = len(self.rows) - int(self.learned.sum())
-        reason = "they are in a logged fault or repair, or in an open alarm"
+        reason = "they are in a logged fault or repair, or in an alarm of the state"
         return [f"{count:,} row(s) are not learned from: {reason}"] if count else []
 
     def correct(self, batch: Batch, detector: Detector) -> None:

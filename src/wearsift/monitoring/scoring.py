@@ -74,7 +74,9 @@ class Scorer:
     def run(self, rows: Rows, before: FleetState) -> Run:
         run = Run.empty(rows, len(self.monitor.inputs_.columns), before)
         if self.monitor.ended_ is not None:
-            run.state.detector = self.monitor.ended_.before(rows) | before.detector
+            # A first export often repeats the history's last days, and a cold start could alarm.
+            overlap = self.monitor.learning_rows_ / 2 * (self.monitor.inputs_.interval or 0)
+            run.state.detector = self.monitor.ended_.before(rows, overlap) | before.detector
         run.state.renewals = deepcopy(self.monitor.renewals_ | before.renewals)
         trackers = [Tracker(self.rule, self.log, run.state.assets, run.events), *self.rivals]
         step = max(4096, PIECE_CELLS // len(self.monitor.inputs_.columns))

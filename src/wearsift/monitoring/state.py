@@ -75,13 +75,13 @@ class HistoryEnd(Stored):
         }
         return cls(names, rows.times[lasts], memories)
 
-    def before(self, rows: Rows) -> State:
-        """The state of each asset whose rows begin after its history."""
+    def before(self, rows: Rows, overlap: float) -> State:
+        """The state of each asset whose rows begin after its history, or just before its end."""
         firsts = {rows.names[rows.owners[start]]: rows.times[start] for start in rows.starts}
         return {
             name: {key: memory[asset] for key, memory in self.memories.items()}
             for asset, name in enumerate(self.names)
-            if rows.clock != "none" and firsts.get(name, -np.inf) > self.times[asset]
+            if rows.clock != "none" and firsts.get(name, -np.inf) > self.times[asset] - overlap
         }
 
 

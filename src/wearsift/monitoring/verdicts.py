@@ -24,7 +24,7 @@ class Verdicts:
     clock: Clock
     first: float  # of the times that were replayed
     last: float
-    watched: float  # the time that the scored rows stand for, over all assets
+    rows: int  # that were scored
     interval: float
 
     def on_frame(self, events: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, dict[str, Any]]:
@@ -43,11 +43,16 @@ class Verdicts:
                 "remark": pd.Series([fault.remark for fault in faults], dtype="str"),
             }
         )
-        return table, events.assign(verdict=verdicts), self._counts(onsets, verdicts)
+        return (
+            table,
+            events.assign(verdict=verdicts),
+            self._counts(onsets, verdicts, events["rows"].sum()),
+        )
 
     def on_events(self, events: Sequence[tuple[str, Event]]) -> dict[str, Any]:
         starts, ends = np.array([(e.start, e.end) for _, e in events], float).reshape(-1, 2).T
-        return self._counts(*self._matched(np.array([n for n, _ in events], object), starts, ends))
+        matched = self._matched(np.array([name for name, _ in events], object), starts, ends)
+        return self._counts(*matched, sum(event.rows for _, event in events))
 
     def _faults(self) -> list[Entry]:
         faults = (entry for entry in self.log.entries if entry.kind == "fault")
@@ -79,8 +84,8 @@ class Verdicts:
         ends = np.array([self._end(fault) for fault in self._faults()], float)
         return np.maximum(ends - onsets, 0) / (_HOUR if "dates" in self.clock else np.nan)
 
-    def _counts(self, onsets: np.ndarray, verdicts: np.ndarray) -> dict[str, Any]:
-        months = self.watched / MONTH if "dates" in self.clock else 0
+    def _counts(self, onsets: np.ndarray, verdicts: np.ndarray, ringing: int) -> dict[str, Any]:
+        months = self.rows * self.interval / MONTH if "dates" in self.clock else 0
         false = int((verdicts == "false").sum()) if self.has_log else None
         leads = self._leads(onsets)
         return {
@@ -90,5 +95,6 @@ class Verdicts:
             "alarms": len(verdicts),
             "false_alarms": false,
             "false_alarms_per_month": false / months if months and false is not None else None,
+            "share_in_alarm": min(int(ringing) / max(self.rows, 1), 1),
             "machine_months": months or None,
         }

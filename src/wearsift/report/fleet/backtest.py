@@ -8,7 +8,7 @@ import pandas as pd
 from wearsift.report.fleet import page
 from wearsift.report.fleet.charts import charts
 from wearsift.report.html import Entry, Listing
-from wearsift.report.words import MISSING, count, significant
+from wearsift.report.words import MISSING, count, percent, significant
 
 if TYPE_CHECKING:
     from wearsift.monitoring.backtests import Backtest
@@ -97,10 +97,12 @@ def budget_rows(found: "Backtest") -> tuple[list[str], list[list[str]]]:
         columns["caught"] = [f"{row.caught:,} of {row.faults:,}" for row in table.itertuples()]
         columns["median warning"] = list(map(_lead, table["median_lead_hours"]))
         columns["false alarms"] = [f"{each:,}" for each in table["false_alarms"]]
-        columns["per machine and month"] = [
+        columns["per machine-month"] = [
             significant(each, 2) for each in table["false_alarms_per_month"]
         ]
     columns["all alarms"] = [f"{each:,}" for each in table["alarms"]]
+    # A loose limit can have few false alarms only because its alarms never end.
+    columns["rows in alarm"] = list(map(percent, table["share_in_alarm"]))
     return list(columns), list(map(list, zip(*columns.values(), strict=True)))
 
 

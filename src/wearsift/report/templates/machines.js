@@ -1,7 +1,7 @@
 // Draws a machine's curves once they come into view. Plotly gets numbers only, never a name.
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 const unpack = (text, Kind) => new Kind(Uint8Array.from(atob(text), (c) => c.charCodeAt(0)).buffer);
-const figure = (value) => (Number.isFinite(value) ? String(Number(value.toPrecision(5))) : "–");
+const figure = (value) => (Number.isFinite(value) ? String(Number(value.toPrecision(4))) : "–");
 const between = (low, high) => (low < high ? `${figure(low)} to ${figure(high)}` : figure(low));
 const PAPER_WIDTH = 690;
 const charts = new Map();
@@ -13,7 +13,7 @@ class Chart {
     const times = unpack(data.times, Float64Array);
     const values = unpack(data.values, Float32Array);
     const count = times.length / 2;
-    Object.assign(this, { element, data, count, cursor: count });
+    Object.assign(this, { element, data, count, cursor: count, gaps: new Set(data.gaps) });
     this.firsts = times.filter((_, i) => i % 2 === 0);
     this.lasts = times.filter((_, i) => i % 2 === 1);
     this.column = (number) => values.subarray(number * count, (number + 1) * count);
@@ -53,36 +53,45 @@ class Chart {
     return this.firsts[after] - time < time - this.lasts[after - 1] ? after : after - 1;
   }
 
-  // The points in view, as runs with no gap in the rows and no missing value.
-  runs(values) {
-    const [first, last] = this.range.map((end) => this.nearest(end));
-    const gaps = new Set(this.data.gaps);
+  // The points in view, as runs with no gap in the rows and no missing value. Those within one
+  // pixel are joined, and keep their lowest and highest values, so no peak is lost.
+  runs(low, high) {
+    const [start, end] = this.range.map((time) => this.nearest(time));
     const runs = [[]];
-    for (let i = Math.max(first - 1, 0); i <= Math.min(last + 1, this.count - 1); i++) {
-      if (Number.isFinite(values[i])) runs.at(-1).push(i);
-      if (gaps.has(i) || !Number.isFinite(values[i])) runs.push([]);
+    let broken = false;
+    for (let i = Math.max(start - 1, 0); i <= Math.min(end + 1, this.count - 1); i++) {
+      const point = { first: this.firsts[i], last: this.lasts[i], low: low[i], high: high[i] };
+      const before = runs.at(-1).at(-1);
+      if (!Number.isFinite(point.high)) broken = true;
+      else if (before && point.last - before.first < this.pixel) {
+        Object.assign(before, { last: point.last, low: Math.min(before.low, point.low), high: Math.max(before.high, point.high) });
+        broken = this.gaps.has(i);
+      } else {
+        if (broken && before && point.first - before.last > this.pixel) runs.push([]);
+        runs.at(-1).push(point);
+        broken = this.gaps.has(i);
+      }
     }
     return runs.filter((run) => run.length);
   }
 
-  // A point that stands for many rows is drawn from its lowest to its highest, so no peak is lost.
   line(low, high, style) {
-    const points = this.runs(high).flatMap((run) => [
-      ...run.flatMap((i) => (low[i] < high[i] ? [[this.firsts[i], low[i]], [this.lasts[i], high[i]]] : [[this.firsts[i], high[i]]])),
-      [this.lasts[run.at(-1)], null],
-    ]);
-    const alone = points.map((_, i) => ((points[i - 1]?.[1] ?? null) === null && points[i + 1]?.[1] === null ? 4 : 0));
-    const marked = alone.includes(4) ? { mode: "lines+markers", marker: { size: alone, color: style.color } } : {};
-    return { ...this.series(points), line: { width: 1, simplify: false, ...style }, ...marked };
+    const points = this.runs(low, high).flatMap((run) => {
+      const drawn = run.flatMap((p) => (p.low < p.high ? [[p.first, p.low], [p.last, p.high]] : [[p.first, p.high]]));
+      const { last, high } = run.at(-1);
+      // A lone point would not show.
+      return [...drawn, ...(drawn.length === 1 ? [[last + 2 * this.pixel, high]] : []), [last, null]];
+    });
+    return { ...this.series(points), line: { width: 1, simplify: false, ...style } };
   }
 
   band(low, high, tolerance) {
-    const points = this.runs(high).flatMap((run) => [
-      ...run.map((i) => [this.lasts[i], high[i] + tolerance]),
-      ...run.toReversed().map((i) => [this.firsts[i], low[i] - tolerance]),
-      [this.firsts[run[0]], null],
+    const points = this.runs(low, high).flatMap((run) => [
+      ...run.map((p) => [p.last, p.high + tolerance]),
+      ...run.toReversed().map((p) => [p.first, p.low - tolerance]),
+      [run[0].first, null],
     ]);
-    return { ...this.series(points), fill: "toself", fillcolor: colour("band"), line: { width: 1, color: colour("band") }, hoverinfo: "skip" };
+    return { ...this.series(points), fill: "toself", fillcolor: colour("band"), line: { width: tolerance ? 0 : 1, color: colour("link") }, hoverinfo: "skip" };
   }
 
   series(points) {
@@ -91,12 +100,13 @@ class Chart {
 
   // Spans of time, as one filled shape between two heights of the plot.
   spans(spans, fill, bottom = 0, top = 1) {
-    const least = (this.range[1] - this.range[0]) / 400;
-    const shown = spans.filter(([start, end]) => end + least >= this.range[0] && start <= this.range[1]);
-    const points = shown.flatMap(([start, end]) => {
-      const stop = Math.max(end, start + least);
-      return [[start, bottom], [start, top], [stop, top], [stop, bottom], [stop, null]];
-    });
+    const joined = [];
+    for (const [start, end] of spans.toSorted((a, b) => a[0] - b[0])) {
+      if (end + 2 * this.pixel < this.range[0] || start > this.range[1]) continue;
+      if (!(start <= joined.at(-1)?.[1])) joined.push([start, start]);
+      joined.at(-1)[1] = Math.max(joined.at(-1)[1], end, start + 2 * this.pixel);
+    }
+    const points = joined.flatMap(([start, end]) => [[start, bottom], [start, top], [end, top], [end, bottom], [end, null]]);
     return { ...this.series(points), yaxis: "y", fill: "toself", fillcolor: colour(fill), line: { width: 0 }, hoverinfo: "skip" };
   }
 
@@ -104,10 +114,10 @@ class Chart {
     const stops = [];
     unpack(this.data.stopped, Uint8Array).forEach((stopped, i, all) => {
       if (stopped && !all[i - 1]) stops.push([this.firsts[i]]);
-      if (stopped) stops.at(-1)[1] = this.data.gaps.includes(i) ? this.lasts[i] : (this.firsts[i + 1] ?? this.lasts[i]);
+      if (stopped) stops.at(-1)[1] = this.gaps.has(i) ? this.lasts[i] : (this.firsts[i + 1] ?? this.lasts[i]);
     });
     return [
-      this.spans(stops, "stop"),
+      this.spans(stops.filter(([start, end]) => end - start >= this.pixel), "stop"),
       this.spans(this.data.events, "event"),
       this.spans(this.data.gaps.map((i) => [this.lasts[i], this.firsts[i + 1]]), "muted", 0, 0.03),
       this.spans(this.data.entries, "entry", 0.95, 1),
@@ -115,6 +125,8 @@ class Chart {
   }
 
   draw() {
+    const width = printing ? PAPER_WIDTH : this.element.clientWidth;
+    this.pixel = (this.range[1] - this.range[0]) / Math.max(width, 300);
     const marks = this.marks();
     const ink = { color: colour("ink") };
     this.plots.forEach((plot, number) => {
@@ -127,13 +139,14 @@ class Chart {
       const axis = { gridcolor: colour("rule"), zeroline: false };
       const numbers = this.data.entries.map(([start], i) => ({ x: this.placed(start), y: 0.95, text: `${i + 1}`, showarrow: false, xanchor: "left", yanchor: "top" }));
       const layout = {
-        width: printing ? PAPER_WIDTH : plot.clientWidth,
+        width,
         height: plot.clientHeight || 130,
         margin: { l: 48, r: 10, t: 2, b: 32 },
         showlegend: false,
         paper_bgcolor: colour("paper"),
         plot_bgcolor: colour("paper"),
         font: { color: colour("muted"), size: 11 },
+        dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger must be able to scroll
         hovermode: "x",
         hoverdistance: -1,
         annotations: number ? [] : numbers,
