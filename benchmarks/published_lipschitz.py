@@ -36,16 +36,8 @@ ABLATION = {
 CLASSES = {
     "mnist": [f"Digit {digit}" for digit in range(10)],
     "fashion-mnist": [
-        "T-shirt/top",
-        "Trouser",
-        "Pullover",
-        "Dress",
-        "Coat",
-        "Sandal",
-        "Shirt",
-        "Sneaker",
-        "Bag",
-        "Ankle boot",
+        *("T-shirt/top", "Trouser", "Pullover", "Dress", "Coat"),
+        *("Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot"),
     ],
 }
 RUNS = [(method, share) for share in (0, 0.05) for method in ("deep-svdd", "alad", "lcae")]

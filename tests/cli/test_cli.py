@@ -189,7 +189,7 @@ def test_a_full_disk_leaves_every_earlier_output(run, monkeypatch):
 
     run(FIT)
     Path("scores.csv").write_text(EARLIER)
-    monkeypatch.setattr("wearsift.cli.monitor._plot", full)
+    monkeypatch.setattr("wearsift.cli.scoring._plot", full)
     command = "score model history.csv -o scores.csv --state state --plot fleet.png"
     assert "cannot write fleet.png: No space left" in run(command, fails=True)
     assert Path("scores.csv").read_text() == EARLIER and not Path("state").exists()

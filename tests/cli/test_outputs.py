@@ -61,7 +61,7 @@ def test_a_second_run_on_one_state_is_refused(rows, monkeypatch, capsys):
         statuses.append(main(["score", "model", "new.csv", "--state", "link"]))
         path.touch()
 
-    monkeypatch.setattr("wearsift.cli.monitor._plot", meanwhile)
+    monkeypatch.setattr("wearsift.cli.scoring._plot", meanwhile)
     assert (main(f"{DAILY} --plot fleet.png".split()), statuses) == (0, [1])
     assert "another run is using link" in capsys.readouterr().err
     assert not list(Path().glob(".*"))

@@ -18,10 +18,13 @@ from tests.monitoring.pumps import (
     statuses,
     with_fault,
 )
-from wearsift import InputError, Monitor
+from wearsift import AE, PCA, InputError, Monitor, Sift
 from wearsift.monitoring.events import Event, Evidence
+from wearsift.monitoring.maintenance import Log
+from wearsift.monitoring.precedents import Precedents
 from wearsift.monitoring.repairs import Renewal
 from wearsift.monitoring.state import FleetState
+from wearsift.monitoring.stories import Teller
 
 FLUSH = {"flow": 1.2, "pressure": 0.8}
 OVERHAUL = {"vibration": 0.6, "flow": 1.15}
@@ -226,3 +229,34 @@ def test_a_first_export_that_overlaps_the_history_is_no_cold_start():
         overlapping["timestamp"].to_numpy() >= day(60)
     ]
     np.testing.assert_allclose(scores, monitor.score(new).scores["score"], atol=0.5)
+
+
+@pytest.mark.parametrize(
+    "method", [AE(epochs=1, min_updates=0), PCA(window=3, smoothing=4), Sift(window=2)], ids=repr
+)
+def test_any_method_takes_a_log_that_covers_a_whole_machine_or_its_end(method):
+    rows = with_fault(scaled(pumps(40), "P-01", 10, 12, **FLUSH), "P-02", 25)
+    entries = [("P-01", 10, 11, "normal"), ("P-01", 29.9, 29.9, "repair"), ("P-01", 5, 5, "repair")]
+    log = log_of(*entries, ("P-02", 25, 50, "fault"), ("P-03", 0, 50, "fault"))
+    monitor, new = fitted(rows, 30, method, maintenance=log)
+    assert np.isfinite(monitor.score(new).scores["score"]).all()
+
+
+def test_late_rows_are_judged_by_the_new_baseline():
+    monitor, new = fitted(scaled(pumps(90), "P-01", 62, **OVERHAUL), 60)
+    log, late = log_of(("P-01", 61, 61, "repair")), during(new, "P-01", 80, 82)
+    state = monitor.score(new[~late], maintenance=log).state
+    found = monitor.score(new[late], state=state, maintenance=log)
+    assert set(found.scores["note"]) == {"late"} and found.events.empty
+
+
+def test_a_story_gives_the_mean_where_the_peak_row_shows_little():
+    excess = np.array([[-12.0], [-12], [-12], [0.4]])
+    rows = Evidence(
+        np.arange(4), np.arange(4.0), np.ones((4, 1)), 50 + excess, 0 * excess + 50, excess
+    )
+    teller = Teller(["flow"], {"flow": "l/s"}, "numbers", 1, Log(), Precedents([], ["flow"]))
+    assert teller.story("A", Event.begun(0, 1).extended(rows), False) == (
+        "A was in alarm from 0 to 3. At its peak (3), flow read 50.40 l/s against 50.00 l/s "
+        "expected. On average, flow read 8.9 l/s too low."
+    )

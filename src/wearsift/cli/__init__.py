@@ -11,22 +11,22 @@ from typing import Annotated
 import typer
 
 import wearsift
-from wearsift.cli import monitor, studies
+from wearsift.cli import demo, fitting, scoring, studies
 from wearsift.cli.terminal import printable
 from wearsift.errors import InputError
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-app.command()(monitor.inspect)
-app.command()(monitor.fit)
-app.command()(monitor.score)
-app.command()(monitor.backtest)
+app.command()(fitting.inspect)
+app.command()(fitting.fit)
+app.command()(scoring.score)
+app.command()(fitting.backtest)
 app.command()(studies.compare)
 app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[SNAKEMAKE ARGUMENTS]",
 )(studies.run)
 app.command()(studies.methods)
-app.command()(monitor.demo)
+app.command()(demo.demo)
 
 
 @app.callback(invoke_without_command=True)

@@ -10,6 +10,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from wearsift.errors import InputError
+from wearsift.monitoring.stories import as_ended
 from wearsift.storage.ownership import table_kind
 from wearsift.storage.spreadsheet import from_text
 
@@ -49,6 +50,9 @@ def _joined_events(found: "Findings", earlier: pd.DataFrame) -> pd.DataFrame:
     earlier = earlier[reaching].assign(ongoing=0, new=0)
     since = pd.MultiIndex.from_frame(found.fleet[["asset", "since"]])
     earlier.loc[pd.MultiIndex.from_frame(earlier[["asset", "start"]]).isin(since), "ongoing"] = 1
+    ended = earlier["ongoing"] == 0
+    earlier["story"] = earlier["story"].fillna("").astype(str)
+    earlier.loc[ended, "story"] = earlier["story"][ended].map(as_ended)
     events = pd.concat([earlier, found.events]).drop_duplicates(["asset", "start"], keep="last")
     return events.sort_values(["asset", "start"], ignore_index=True)
 

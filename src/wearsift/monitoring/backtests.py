@@ -21,6 +21,7 @@ from wearsift.monitoring.state import FleetState
 from wearsift.monitoring.traces import Tracer
 from wearsift.monitoring.tracking import Tracker
 from wearsift.monitoring.verdicts import Verdicts
+from wearsift.monitoring.watching import Watch, carried_over
 from wearsift.tables import Reader, steps
 from wearsift.tables.batches import NoRows, Period, Whole, naming
 from wearsift.tables.logbook import LogSource, read_time
@@ -108,11 +109,11 @@ class _Replay:
         rivals = {}
         for setting, rule in _rules(monitor).items():
             rival = self.rivals.get(setting, Tracker(rule, self.log))
-            assets = monitor.carried_over(replace(state, assets=rival.assets)).assets
+            assets = carried_over(replace(state, assets=rival.assets), monitor).assets
             rivals[setting] = replace(rival, rule=rule, assets=assets)
-        later, rule = Period(self.history, begin, end, self.dialect), monitor.rule()
+        watch = Watch(monitor, monitor.rule(), self.log, {}, self.tracer, [*rivals.values()])
         with suppress(NoRows):
-            found = monitor.watch(later, state, self.log, rule, {}, self.tracer, [*rivals.values()])
+            found = watch.over(Period(self.history, begin, end, self.dialect), state)
             self.found, self.rivals = found, rivals
             self.rows += int(found.scores["score"].count())
             # An open event may end with no further row, and would then not be listed again.

@@ -93,6 +93,10 @@ class Event(Stored):
         """The blame, with the way that each sensor deviated."""
         return np.copysign(self.blame, self.sums[:, 1].sum(axis=0))
 
+    def mean_excess(self, sensor: int) -> float:
+        count, total = self.sums[:, :, sensor].sum(axis=0)
+        return total / count if count else np.nan
+
     @property
     def trend(self) -> str:
         """The first sensor's deviation in the last third, against that in the middle one."""

@@ -75,14 +75,14 @@ class Log:
 
     def _ended(self, entry: Entry) -> Entry:
         """A fault with no end lasts until the next repair."""
-        later = (r for r in self.of(entry.asset or "") if r.until > entry.start)
-        repair = next(later, None) if entry.end == inf else None
+        repairs = self.of(entry.asset or "") if entry.end == inf else ()
+        repair = next((each for each in repairs if each.until > entry.start), None)
         return replace(entry, end=repair.end, until=repair.until) if repair else entry
 
     @cached_property
     def _by_asset(self) -> dict[str | None, list[Entry]]:
         found: dict[str | None, list[Entry]] = {}
-        for entry in self.entries:
+        for entry in sorted(self.entries, key=lambda entry: entry.until):
             found.setdefault(entry.asset, []).append(entry)
         return found
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from math import ceil
 from types import MappingProxyType
@@ -15,9 +15,8 @@ from sklearn.base import clone
 from wearsift import names
 from wearsift.detectors.base import Detector
 from wearsift.errors import InputError
-from wearsift.monitoring import notes, pieces, seen
+from wearsift.monitoring import notes
 from wearsift.monitoring.calibration import Calibration
-from wearsift.monitoring.conclusions import concluded
 from wearsift.monitoring.defaults import BUDGET, FALSE_ALARMS, PERSISTENCE
 from wearsift.monitoring.findings import Findings
 from wearsift.monitoring.history import (
@@ -35,17 +34,15 @@ from wearsift.monitoring.precedents import MOST
 from wearsift.monitoring.repairs import LEARNING_ROWS
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.rule import AlarmRule, Persistence, in_rows, parsed, require_settings
-from wearsift.monitoring.scoring import Scorer
 from wearsift.monitoring.state import FleetState, HistoryEnd
 from wearsift.monitoring.thresholds import FEWEST_ROWS, Thresholds, calibrated
 from wearsift.monitoring.traces import Tracer
-from wearsift.monitoring.tracking import Tracker
+from wearsift.monitoring.watching import Watch
 from wearsift.storage import Stored, archive
 from wearsift.tables import Reader, Source, TableOptions
 from wearsift.tables.grid import Carry, Grid
 from wearsift.tables.logbook import LogSource
 from wearsift.tables.options import column_key, option
-from wearsift.tables.steps import described
 
 _PAUSE = 10  # rows
 
@@ -256,81 +253,12 @@ class Monitor(Stored):
         With `curves`, the findings also hold what a page draws of each sensor.
         """
         rule = self.rule(false_alarms, budget, persistence)
-        assets = [*self.assets_, *(set(state.assets) - set(self.assets_) if state else ())]
-        options = self.options.for_later_files(table_options)
-        log = Log.read(self.log_or(maintenance), options, self.dialect_, self.clock_, assets)
         earlier = dict(state.traces) if state and state.clock != "none" else {}
-        tracer = Tracer(len(assets), earlier) if curves else None
-        return self.watch(new, state, log, rule, table_options, tracer)
-
-    def watch(
-        self,
-        new: Source,
-        state: FleetState | None,
-        log: Log,
-        rule: AlarmRule,
-        table_options: dict[str, Any],
-        tracer: Tracer | None = None,
-        rivals: Sequence[Tracker] = (),
-    ) -> Findings:
-        """`score`, once its arguments are understood."""
-        reader = self._reader(table_options, state)
-        scorer = Scorer(self, rule, log, tracer, rivals)
-        parts, latest = [], state and self.carried_over(state)
-        for table in reader.pieces(new):
-            rows = Rows.of(table)
-            blank = FleetState(self.fingerprint_, rows.clock)
-            before = (latest or blank).on_clock(rows.clock)
-            kinds, before = seen.sorted_out(rows, before, self.inputs_.interval)
-            run = scorer.run(rows[kinds == seen.NEW] if kinds.any() else rows, before)
-            # Rows that fill an old hole are judged on their own, and move no asset's status.
-            late = Scorer(self, rule, log).run(rows[kinds == seen.LATE], blank)
-            table.sensors, latest = table.sensors[:0].copy(), run.state
-            parts.append((run, late, kinds))
-        run, late, kinds = pieces.joined(parts)
-        run.state.carry = reader.carry
-        run.state.columns, run.state.sensors = self.inputs_.columns, self.detector.sensors_
-        return concluded(scorer, run, late, kinds, has_state=state is not None)
+        tracer = Tracer(len(self.assets_), earlier) if curves else None
+        return Watch(self, rule, self.log_or(maintenance), table_options, tracer).over(new, state)
 
     def log_or(self, given: LogSource | Log | None) -> LogSource | Log | None:
         return self._maintenance if given is None else given
-
-    def carried_over(self, state: FleetState) -> FleetState:
-        """The state for this model, which may be a refit of the one that wrote it."""
-        if state.model == self.fingerprint_:
-            return state
-        same_sensors = not state.sensors or set(state.sensors) & set(self.detector.sensors_)
-        if not same_sensors or (state.assets and not set(state.assets) & set(self.assets_)):
-            raise InputError(
-                "the state is from another model, of other machines or sensors: start a new state"
-            )
-        state = state.for_model(self.fingerprint_, self.inputs_.columns, self.detector.sensors_)
-        for name, asset in state.assets.items():
-            asset.learned = asset.event is not None and self._has_learned(name, asset.event.start)
-        return state
-
-    def _has_learned(self, asset: str, start: float) -> bool:
-        """Whether the fit took much of an alarm that has been open since `start` for normal."""
-        until = self.fitted_until_.get(asset, -np.inf)
-        own = (each for each in self.precedents_ if each.asset == asset)
-        suspect = sum(max(min(each.end, until) - max(each.start, start), 0) for each in own)
-        harmless = self.learning_rows_ / 4 * (self.inputs_.interval or 0)
-        return until - start - suspect > harmless
-
-    def _reader(self, given: dict[str, Any], state: FleetState | None) -> Reader:
-        options, has_dates = self.options.for_later_files(given), "dates" in self.clock_
-        if options.needs_grid and not (options.every or self.grid_) and self.inputs_.interval:
-            options.every = described(self.inputs_.interval, has_dates)
-        return Reader(
-            options,
-            self.inputs_.columns,
-            self.dialect_ | ({"dates": "yes"} if has_dates else {}),
-            self.left_out_,
-            units=dict(self.units_),
-            grid=self.grid_,
-            history=self.carry_,
-            carry=state.carry if state and state.model == self.fingerprint_ else None,
-        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._require_fitted()

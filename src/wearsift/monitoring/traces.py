@@ -74,7 +74,10 @@ class Tracer:
     traces: dict[str, Trace] = field(default_factory=dict)
 
     def add(self, judged: "Judged", sensors: Sequence[str], threshold: float) -> None:
-        rows, most = judged.rows, np.clip(FLEET_POINTS // max(self.assets, 1), 200, _MOST_POINTS)
+        rows, most = (
+            judged.rows,
+            np.clip(FLEET_POINTS // max(self.assets, len(judged.rows.names)), 200, _MOST_POINTS),
+        )
         readings, expected, _ = judged.detail(np.arange(len(rows)))
         leading = judged.scores, np.full(len(rows), threshold), judged.batch.stopped
         with np.errstate(over="ignore"):
