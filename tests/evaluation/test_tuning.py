@@ -3,7 +3,7 @@ import pytest
 from optuna.distributions import FloatDistribution
 
 from wearsift.evaluation.selection import Objective, gain, select
-from wearsift.evaluation.tuning import Space, finalists, search
+from wearsift.evaluation.tuning import Space, chosen, finalists, search
 
 
 def searched(space, value_of, **options):
@@ -35,7 +35,7 @@ def two_parameters(trial):
 def tuned(objective):
     space = Space(two_parameters, defaults={"scaler": "a", "x": 0.5})
     trials = list(search(space, objective, trials=10, seed=0))
-    return trials, select(objective, {}, *finalists(space, trials))[0]
+    return trials, chosen(space, objective, trials)[0]
 
 
 def test_a_gain_is_paired_and_its_error_counts_assets_and_seeds():
@@ -65,14 +65,14 @@ def test_a_trial_that_falls_behind_is_given_up_and_is_no_finalist():
     assert [trial["value"] for trial in later] == pytest.approx(
         [first["value"] - 0.3] * 5, abs=0.01
     )
-    assert finalists(space, trials)[1] == []
+    assert finalists(space, trials, 3)[1] == []
 
 
 def test_defaults_that_fail_give_way_and_a_setting_that_fails_on_a_new_seed_does_not_win():
     def measure(params, seed, split):
         return None if not params or (params["x"] == 2 and seed == 3) else {"": params["x"]}
 
-    assert select(Objective(measure), {}, [{"x": 1}], [{"x": 2}])[0] == {"x": 1}
+    assert select(Objective(measure), {}, [{"x": 1}], [{"x": 2}], 3)[0] == {"x": 1}
 
 
 def test_search_climbs_leaves_fixed_parameters_alone_and_survives_failures():

@@ -8,8 +8,7 @@ import numpy as np
 
 from wearsift.evaluation.events import runs
 from wearsift.evaluation.protocol import generator
-from wearsift.evaluation.splits import usual_step
-from wearsift.preprocessing.fleet import LATE
+from wearsift.preprocessing.fleet import LATE, median_step
 from wearsift.preprocessing.scaling import thinned
 
 
@@ -94,7 +93,7 @@ def contaminated(
 
 def _spliced(own: Series, rows: np.ndarray, pieces: list[tuple[int, np.ndarray]]) -> Series:
     """Each join is a gap in time, which no window crosses. Earlier rows move back to make room."""
-    interval = usual_step(np.diff(own.times))
+    interval = median_step(np.diff(own.times)) or 1.0
     # A last, empty row stands for the first scored one, which stays where it is.
     origins, end = np.append(rows, len(own.times)), own.times[-1] + interval
     times = np.append(own.times[rows], end)

@@ -11,7 +11,6 @@ Values = dict[str, float]  # the metric by asset, where it is defined
 
 _FIRST_ASSETS = 4  # no setting is given up on fewer
 _BEHIND = 0.5  # standard errors, at which it is
-_NEW_SEEDS = 3
 
 
 class Gain(NamedTuple):
@@ -62,9 +61,13 @@ class Objective:
 
 
 def select(
-    objective: Objective, start: Params, changes: Sequence[Params], searched: Sequence[Params]
+    objective: Objective,
+    start: Params,
+    changes: Sequence[Params],
+    searched: Sequence[Params],
+    seeds: int,
 ) -> tuple[Params, list[dict[str, Any]]]:
-    """The setting to use, and the challenges that led to it, on seeds that the search did not have.
+    """The setting to use, and the challenges that led to it, on so many new `seeds`.
 
     The best of the single `changes` to the start has only to be ahead of it. The best `searched`
     setting was picked from many on these very assets, so it must lead by a standard error.
@@ -72,7 +75,7 @@ def select(
     rng, held, challenges = np.random.default_rng(0), start, []
 
     def on_new_seeds(params: Params) -> list[Values]:
-        return [objective.race(params, seed, {}, rng)[0] for seed in range(1, _NEW_SEEDS + 1)]
+        return [objective.race(params, seed, {}, rng)[0] for seed in range(1, seeds + 1)]
 
     for group, errors in ((changes, 0), (searched, 1)):
         if not group:

@@ -74,11 +74,6 @@ def undersampled_to_size(
     return chosen
 
 
-def usual_step(steps: np.ndarray) -> float:
-    """Of the times between neighbouring rows."""
-    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-
-
 def shown_count(faults: int) -> int:
     return max(1, round(SHOWN_SHARE * faults)) if faults else 0
 

@@ -14,9 +14,8 @@ from optuna.distributions import (
     IntDistribution,
 )
 
-from wearsift.evaluation.selection import Objective, Params, Values, gain, mean
+from wearsift.evaluation.selection import Objective, Params, Values, gain, mean, select
 
-_FINALISTS = 3
 _LOG_FROM = 100  # a range whose ends are this many times apart is searched on a log scale
 
 
@@ -110,8 +109,16 @@ def search(
         trial, params = space.ask(study)
 
 
+def chosen(
+    space: Space, objective: Objective, trials: Sequence[Mapping[str, Any]]
+) -> tuple[Params, list[dict[str, Any]]]:
+    """The setting to use after a search, and the challenges that it won or lost."""
+    effort = min(1 + len(trials) // 10, 3)  # a short search must stay short
+    return select(objective, space.start(), *finalists(space, trials, effort), seeds=effort)
+
+
 def finalists(
-    space: Space, trials: Sequence[Mapping[str, Any]]
+    space: Space, trials: Sequence[Mapping[str, Any]], most: int
 ) -> tuple[list[Params], list[Params]]:
     """The settings that may replace the defaults, in two groups.
 
@@ -126,7 +133,7 @@ def finalists(
             if is_choice and is_new and start | {name: value} not in changes:
                 changes.append(start | {name: value})
     finished = [t for t in trials[1:] if t["value"] is not None and "assets" not in t]
-    best = sorted(finished, key=lambda trial: -trial["value"])[:_FINALISTS]
+    best = sorted(finished, key=lambda trial: -trial["value"])[:most]
     return changes, [trial["params"] for trial in best]
 
 

@@ -17,10 +17,10 @@ from wearsift.detectors.base import Detector
 from wearsift.errors import Declined
 from wearsift.evaluation.catalogue import ALARM_METRICS
 from wearsift.evaluation.protocol import Protocol, generator
-from wearsift.evaluation.splits import Partition, holdout, usual_step
+from wearsift.evaluation.splits import Partition, holdout
 from wearsift.names import detector
 from wearsift.pipeline.records import ModelRecord
-from wearsift.preprocessing.fleet import LATE
+from wearsift.preprocessing.fleet import LATE, median_step
 from wearsift.storage.archive import load
 
 NO_WINDOW = "a window needs rows in time order: give the table a time or an asset"
@@ -167,7 +167,7 @@ class Problem:
         before = np.full(len(self.data.X), -1)
         pairs = np.concatenate([np.c_[rows[:-1], rows[1:]] for rows in self.series.values()])
         steps = np.diff(self.times[pairs])[:, 0]
-        earlier, later = pairs[steps <= LATE * usual_step(steps)].T
+        earlier, later = pairs[steps <= LATE * (median_step(steps) or 1)].T
         before[later] = earlier
         return before
 

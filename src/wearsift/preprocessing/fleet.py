@@ -95,8 +95,7 @@ class Fleet:
         """The median time between an asset's rows."""
         if self.times is None:
             return None
-        steps = np.delete(np.diff(self.times[self.order]), self.starts[1:] - 1)
-        return float(np.median(steps[steps > 0])) if (steps > 0).any() else None
+        return median_step(np.delete(np.diff(self.times[self.order]), self.starts[1:] - 1))
 
     @cached_property
     def elapsed(self) -> np.ndarray:
@@ -161,6 +160,11 @@ class Fleet:
             name: {key: memory[asset] for key, memory in self.memories.items()}
             for asset, name in enumerate(self.names)
         }
+
+
+def median_step(steps: np.ndarray) -> float | None:
+    """Of the times between neighbouring rows. Rows that share a time do not count."""
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else None
 
 
 def chunks(rows: int, fleet: Fleet | None) -> Iterator[tuple[slice, Fleet | None]]:

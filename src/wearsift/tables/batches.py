@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from wearsift.tables.files import File, files_of
 from wearsift.tables.keys import filled_down, to_names
 from wearsift.tables.numbers import is_text
 from wearsift.tables.options import Dialect, TableOptions
+from wearsift.tables.rows import Rows
 from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.sources import from_frame, read_file, read_pieces, size_of
 from wearsift.tables.times import Times, as_numbers, to_times
@@ -58,12 +59,21 @@ def name_of(sheets: Sequence[Sheet]) -> str:
     return sheets[0].name + (" and the other files" if sheets[0].name != sheets[-1].name else "")
 
 
+class Keys(NamedTuple):
+    asset_column: str | None
+    assets: pd.Categorical | None
+    tags: pd.Categorical | None
+    times: Times | None
+    rows: Rows
+
+
 @dataclass
 class Input:
     source: Source
     options: TableOptions
     dialect: Dialect
     notes: list[str] = field(default_factory=list)
+    clock: str = ""  # of the batches so far: "numbers", or the type of the dates
 
     def __post_init__(self) -> None:
         self.files: list[File] = []
@@ -109,7 +119,30 @@ class Input:
         if batch:
             yield self._with_sisters_marks(batch)
 
-    def times(self, sheets: list[Sheet], series: np.ndarray, lenient: bool) -> Times:
+    def keys(self, sheets: list[Sheet], notes: list[str], *, scoring: bool) -> Keys:
+        """One batch's, while it is in the file's order, which merged cells and zones need."""
+        options, times = self.options, None
+        asset = options.asset or (ASSET if sheets[0].has(ASSET) else None)
+        assets, tags = (
+            assets_of(sheets, name, notes) if name else None for name in (asset, options.tag)
+        )
+        if options.time is not None:
+            series = series_of(sheets, assets, tags) if options.timezone else np.empty(0)
+            times = self._times(sheets, series, scoring)
+            notes += times.notes
+            clock = str(times.values.dtype) if times.values.dtype.kind == "M" else "numbers"
+            self.clock = self.clock or clock
+            if clock != self.clock:
+                raise InputError(
+                    f"{name_of(sheets)}: its times are of another kind than the earlier ones"
+                )
+        with naming(name_of(sheets)):
+            rows = Rows(sheets, assets, times, options)
+            if not scoring:
+                rows.require_whole([np.zeros(len(rows.reasons))])
+        return Keys(asset, assets, tags, times, rows)
+
+    def _times(self, sheets: list[Sheet], series: np.ndarray, lenient: bool) -> Times:
         """Those of one batch. If it does not show the order of day and month, a later one may."""
         try:
             times = times_of(sheets, series, self.options, self.dialect, lenient)
@@ -121,7 +154,7 @@ class Input:
                     zeros = np.zeros(sum(map(len, later)), int)
                     if order := times_of(later, zeros, self.options, self.dialect, True).date_order:
                         self.dialect = {**self.dialect, "date_order": order}
-                        return self.times(sheets, series, lenient)
+                        return self._times(sheets, series, lenient)
             raise
         if times.date_order:
             self.dialect = {**self.dialect, "date_order": times.date_order}

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from wearsift.errors import InputError
 from wearsift.tables import units
-from wearsift.tables.batches import ASSET, Input, assets_of, dialect_of, name_of, naming, series_of
+from wearsift.tables.batches import ASSET, Input, dialect_of, name_of
 from wearsift.tables.bookkeeping import why_no_sensor
 from wearsift.tables.keys import as_word, to_names
 from wearsift.tables.layout import (
@@ -25,7 +25,6 @@ from wearsift.tables.layout import (
 from wearsift.tables.numbers import Numbers, is_text, to_numbers, trimmed
 from wearsift.tables.options import MAX_COLUMNS, column_key, first_few, option
 from wearsift.tables.patterns import parts_of
-from wearsift.tables.rows import Rows
 from wearsift.tables.sensors import MAX_MODES
 from wearsift.tables.sheet import Sheet, joined
 from wearsift.tables.spool import TIME, Spool
@@ -76,7 +75,10 @@ class Readings:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     dialect: dict[str, str] = field(default_factory=dict)
-    clock: str = ""  # "numbers", or the type of the dates
+
+    @property
+    def clock(self) -> str:
+        return self.source.clock
 
     def read(self) -> None:
         unfit: set[str] = set()
@@ -118,25 +120,11 @@ class Readings:
             self.notes.append(f"bad readings count as good: give {option('quality', flags[0])}")
 
     def _add(self, sheets: list[Sheet], unfit: set[str]) -> None:
-        options, tags, assets = self.source.options, None, None
+        options = self.source.options
         self.notes += [note for sheet in sheets for note in sheet.notes]
-        if options.asset is not None or sheets[0].has(ASSET):
-            assets = assets_of(sheets, options.asset or ASSET, self.notes)
-        if options.tag is not None:
-            tags = assets_of(sheets, options.tag, self.notes)
-        series = series_of(sheets, assets, tags) if options.timezone else np.empty(0)
-        times = self.source.times(sheets, series, self.scoring)
-        clock = str(times.values.dtype) if times.values.dtype.kind == "M" else "numbers"
-        self.clock = self.clock or clock
-        if clock != self.clock:
-            raise InputError(
-                f"{name_of(sheets)}: its times are of another kind than the earlier ones"
-            )
-        with naming(name_of(sheets)):
-            rows = Rows(sheets, assets, times, options)
-            if not self.scoring:
-                rows.require_whole([np.zeros(len(rows.reasons))])
-        self.notes += times.notes + rows.describe()
+        _, assets, tags, times, rows = self.source.keys(sheets, self.notes, scoring=self.scoring)
+        assert times is not None
+        self.notes += rows.describe()
 
         owners = self.assets.numbers(assets) if assets is not None else None
         sensors = None

@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from wearsift.errors import InputError
-from wearsift.tables.batches import ASSET, Input, assets_of, name_of, naming, series_of
+from wearsift.tables.batches import Input
 from wearsift.tables.layout import require_wide
-from wearsift.tables.rows import Rows
 from wearsift.tables.sheet import Sheet
 from wearsift.tables.spool import TIME, Spool
 from wearsift.tables.times import as_numbers
@@ -26,7 +24,6 @@ class Stretches:
     def __init__(self, source: Input, spool: Spool, *, scoring: bool) -> None:
         self.spool, self.cells, self.notes = spool, 0, list[str]()
         self._sheets: list[Sheet] = []  # as they were read, less their cells
-        self._clocks: set[str] = set()
         for sheets in source.batches():
             if not scoring and not self._sheets:
                 require_wide(sheets[0], source.options)
@@ -51,22 +48,8 @@ class Stretches:
             yield sheet
 
     def _parse_keys(self, source: Input, sheets: list[Sheet], scoring: bool) -> np.ndarray | None:
-        """While the rows are still in the file's order, which merged cells and time zones need."""
-        options, assets, times, start = source.options, None, None, 0
-        if name := options.asset or (ASSET if sheets[0].has(ASSET) else None):
-            assets = assets_of(sheets, name, self.notes)
-        if options.time is not None:
-            times = source.times(sheets, series_of(sheets, assets), scoring)
-            self.notes += times.notes
-            self._clocks.add(str(times.values.dtype) if times.values.dtype.kind == "M" else "")
-            if len(self._clocks) > 1:
-                raise InputError(
-                    f"{name_of(sheets)}: its times are of another kind than the earlier ones"
-                )
-        with naming(name_of(sheets)):
-            rows = Rows(sheets, assets, times, options)
-            if not scoring:
-                rows.require_whole([np.zeros(len(rows.reasons))])
+        name, assets, _, times, rows = source.keys(sheets, self.notes, scoring=scoring)
+        options, start = source.options, 0
         for sheet in sheets:
             own = slice(start, start := start + len(sheet))
             sheet.reasons = rows.reasons[own]

@@ -11,9 +11,9 @@ from optuna.distributions import distribution_to_json
 from wearsift.errors import Declined, Undefined
 from wearsift.evaluation.catalogue import EVENT_METRICS
 from wearsift.evaluation.measures import Measures
-from wearsift.evaluation.selection import Objective, Params, Values, select
+from wearsift.evaluation.selection import Objective, Params, Values
 from wearsift.evaluation.splits import Partition
-from wearsift.evaluation.tuning import Space, finalists, search
+from wearsift.evaluation.tuning import Space, chosen, search
 from wearsift.pipeline.fitting import Problem, problem_of
 from wearsift.pipeline.records import TuningRecord, write_tuning
 from wearsift.storage.atomic import write_text
@@ -39,7 +39,7 @@ def run(job: dict[str, Any]) -> None:
         for trial in search(space, objective, trials=job["trials"], seed=problem.seed):
             trials.append(trial)
             print(f"trial {len(trials)} of {job['trials']}: {json.dumps(trial)}", flush=True)
-        selected, challenges = select(objective, selected, *finalists(space, trials))
+        selected, challenges = chosen(space, objective, trials)
         reason = "no trial gave a value" if trials else "nothing is left to search"
         found = challenges or any(trial["value"] is not None for trial in trials)
         note = "" if found else f"{reason}, so the defaults are used"
