@@ -10,7 +10,7 @@ for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
 
 @pytest.fixture(scope="session")
 def demo_results(tmp_path_factory):
-    """The results folder of config.yaml's demo, with fewer trials and runs. Do not write to it."""
+    """The results folder of config.yaml's demo, with fewer trials, folds and runs. Do not write to it."""
     from tests.studies import Study
 
     base = tmp_path_factory.getbasetemp()
@@ -19,5 +19,5 @@ def demo_results(tmp_path_factory):
     with FileLock(folder / "lock"):
         if not (folder / "out" / "report.html").exists():
             config = {"results": "out", "trials": 2, "keep": [1, 0.1], "controls": ["clean"]}
-            Study(folder, config | {"forward": [0, 0.2]}).run("all")
+            Study(folder, config | {"forward": [0, 0.2], "folds": 2}).run("all")
     return folder / "out"

@@ -4,7 +4,7 @@ from wearsift.cli import main
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
+def run(tmp_path, monkeypatch, capsys):
     """Runs a command in an empty folder. Returns what it printed or, if it `fails`, its error."""
     monkeypatch.chdir(tmp_path)
 

@@ -26,9 +26,9 @@ def fleet():
 
 
 @pytest.fixture
-def run(command):
+def run(run):
     fleet().to_csv("history.csv", index=False)
-    return command
+    return run
 
 
 @pytest.fixture(scope="module")

@@ -47,40 +47,40 @@ def titles(server):
 
 
 def test_each_event_and_lost_machine_is_told_once_through_an_outage_and_a_refit(
-    command, inboxes, monkeypatch, caplog
+    run, inboxes, monkeypatch, caplog
 ):
     rows = with_fault(with_fault(pumps(52), "P-01", 41, 49), "P-02", 43.1, 43.4, "poor cooling")
     rows = rows[~during(rows, "P-03", 44, 47) & ~during(rows, "P-03", 50)].drop(columns="fault")
     rows[rows["timestamp"] < day(40)].to_csv("history.csv", index=False)
     log_of(("P-01", 48, 48, "repair")).to_csv("log.csv", index=False)
-    command(FIT)
+    run(FIT)
     steady, flaky = inboxes
     monkeypatch.setenv("WEARSIFT_NOTIFY", f"{steady.address} {flaky.address}")
     caplog.set_level(logging.DEBUG, "apprise")
     for number, today in enumerate(days_of(rows[rows["timestamp"] >= day(40)]), 40):
         if number == 46:
             rows[rows["timestamp"] < day(46)].to_csv("history.csv", index=False)
-            command(f"{FIT} --state state")
+            run(f"{FIT} --state state")
         today.to_csv("today.csv", index=False)
         flaky.is_up = number not in (43, 44)
-        said = command(f"{SCORE} --maintenance log.csv", fails=not flaky.is_up)
+        said = run(f"{SCORE} --maintenance log.csv", fails=not flaky.is_up)
         assert flaky.is_up or f"{number - 42} notice(s) could not be sent" in said
         assert SECRET.encode() not in Path("state").read_bytes()
         if number == 41:
             assert steady.notices[0]["message"] == pd.read_csv("events.csv")["story"][0] in said
-            command(SCORE)
+            run(SCORE)
     told = ["alarm on P-01", "alarm on P-02", "no data from P-03", "no data from P-03"]
     assert titles(steady) == titles(flaky) == told
-    assert SECRET not in command.printed + caplog.text
+    assert SECRET not in run.printed + caplog.text
 
 
-def test_an_alarm_that_was_open_before_notices_began_is_told(command, inboxes):
+def test_an_alarm_that_was_open_before_notices_began_is_told(run, inboxes):
     rows = with_fault(pumps(44), "P-01", 41).drop(columns="fault")
     rows[rows["timestamp"] < day(40)].to_csv("history.csv", index=False)
     rows[rows["timestamp"] >= day(40)].to_csv("today.csv", index=False)
-    command(FIT)
-    command(SCORE)
-    error = command(f"{SCORE} --notify nonsense://{SECRET}", fails=True)
+    run(FIT)
+    run(SCORE)
+    error = run(f"{SCORE} --notify nonsense://{SECRET}", fails=True)
     assert "address 1" in error and SECRET not in error
-    command(f"{SCORE} --notify {inboxes[0].address}")
+    run(f"{SCORE} --notify {inboxes[0].address}")
     assert titles(inboxes[0]) == ["alarm on P-01"]

@@ -181,7 +181,7 @@ def test_rows_seen_before_do_not_alarm_twice(monitor, new):
 def test_a_state_fits_one_fleet_and_one_kind_of_time(monitor, history, new):
     state = monitor.score(new).state
     with pytest.raises(InputError, match="another model"):
-        Monitor(**ROLES).fit(history[:2000].assign(pump="fan")).score(new, state=state)
+        Monitor(**ROLES).fit(history[:1000].assign(pump="fan")).score(new, state=state)
     with pytest.raises(InputError, match="local dates, and the new rows' are numbers"):
         monitor.score(new.assign(timestamp=new.index), state=state)
 

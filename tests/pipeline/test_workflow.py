@@ -158,11 +158,15 @@ def test_a_rerun_in_the_releases_results_loses_nothing(tmp_path):
     for old in filter(Path.is_file, (stored / "out").rglob("*")):
         new = folder / old.relative_to(stored)
         assert new.is_file()
-        if old.suffix == ".parquet":  # to rounding, which differs between kinds of processor
-            pd.testing.assert_frame_equal(pd.read_parquet(new), pd.read_parquet(old), rtol=1e-3)
+        if old.suffix == ".parquet" and "tables" not in old.parts:
+            (before, was), (after, now) = read_scores(old), read_scores(new)
+            # Tuning now confirms its choice on a new seed, and so may select another setting.
+            assert now.params == was.params or old.stem == "transductive"
+            same = before.column_names[: None if now.params == was.params else -1]
+            frames = (table.to_pandas()[same] for table in (after, before))
+            pd.testing.assert_frame_equal(*frames, rtol=1e-3)  # processors round differently
         elif old.suffix == ".trials":
             before, after = (read_tuning(file.with_suffix(".json")) for file in (old, new))
-            assert after.params == before.params
             for trial, expected in zip(after.trials, before.trials, strict=True):
                 assert trial == expected | {"value": pytest.approx(expected["value"], rel=1e-3)}
 

@@ -39,8 +39,8 @@ def with_state(log: Log, state: FleetState | None) -> Log:
     for past in state.precedents:
         soon = past.end + (past.end - past.start)
         repairs = (e.until for e in log.of(past.asset, "repair") if e.overlaps(past.start, soon))
-        if (until := next(repairs, None)) is not None:
-            known.append(Entry(past.asset, "fault", past.start, until, until))
+        if (repaired := next(repairs, None)) is not None:
+            known.append(Entry(past.asset, "fault", past.start, repaired, repaired))
     return replace(log, entries=[*log.entries, *known])
 
 
