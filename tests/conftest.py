@@ -10,7 +10,7 @@ for variable in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
 
 @pytest.fixture(scope="session")
 def demo_results(tmp_path_factory):
-    """The results folder of config.yaml's demo, with fewer trials, folds and runs. Do not write to it."""
+    """The results of config.yaml's demo, with fewer trials, folds and runs. Do not write there."""
     from tests.studies import Study
 
     base = tmp_path_factory.getbasetemp()

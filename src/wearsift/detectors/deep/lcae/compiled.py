@@ -64,8 +64,8 @@ def _steps(
             _tanh(y.reshape(-1))
         loss = _squared_error(x, y, shares, dy)
         if lipschitz_weight:
-            _squared_distances(x, x, pairs)
-            _squared_distances(y, y, factors)
+            _squared_distances(x, x, pairs, True)
+            _squared_distances(y, y, factors, True)
             loss += _hinge(pairs, factors, shares, count, lipschitz_weight, bound, floor)
             if learn:
                 _add_pair_gradient(factors, y, y, dy)
@@ -82,7 +82,7 @@ def _steps(
             for term in range(3):  # k(z, z) − 2·k(z, prior) + k(prior, prior)
                 u, v = z if term < 2 else prior, prior if term else z
                 weight = -mmd_weight if term == 1 else mmd_weight
-                _squared_distances(u, v, factors)
+                _squared_distances(u, v, factors, term != 1)
                 mean = _kernel(factors, shares, count, weight, scales, noise.shape[2])
                 loss += 2 * mean if term == 1 else mean
                 if learn and term < 2:
@@ -122,11 +122,16 @@ def _squared_error(x: np.ndarray, y: np.ndarray, shares: np.ndarray, dy: np.ndar
 
 
 @layers.inner
-def _squared_distances(u: np.ndarray, v: np.ndarray, pairs: np.ndarray) -> None:
-    """From differences, so that equal rows give exactly 0."""
+def _squared_distances(u: np.ndarray, v: np.ndarray, pairs: np.ndarray, same: bool) -> None:
+    """From differences, so that equal rows give exactly 0. If u is v, half of them are mirrored."""
     width, room = u.shape[1], pairs.shape[1]
     for s in range(len(u)):
-        for i in range(0, room, 4):
+        mirrored = s * STRIP if same else 0
+        for i in range(mirrored):
+            strip, place = np.uint64(i // STRIP), np.uint64(i % STRIP)
+            for r in range(STRIP):
+                pairs[s, i, r] = pairs[strip, np.uint64(min(s * STRIP + r, room - 1)), place]
+        for i in range(mirrored, room, 4):
             a = b = c = d = splat(0)
             strip, place = np.uint64(i // STRIP), np.uint64(i % STRIP)
             for k in range(width):
