@@ -112,7 +112,9 @@ def test_a_repair_logged_late_closes_its_own_alarm_and_no_later_one():
     monitor, new = fitted(rows, 60)
     log = log_of(("P-01", 61, 61, "repair"), ("P-02", 61, 61, "repair"), ("P-03", 10, 10, "repair"))
     state = monitor.score(new[new["timestamp"] < day(90)]).state
-    found = monitor.score(new, state=state, maintenance=log)
+    repeated = monitor.score(new[new["timestamp"] < day(90)], state=state, maintenance=log)
+    assert statuses(repeated)["P-01"] == "watch"
+    found = monitor.score(new, state=repeated.state, maintenance=log)
     assert statuses(found) == {"P-01": "ok", "P-02": "alarm", "P-03": "ok"}
     assert list(found.state.renewals) == ["P-01"]
 
@@ -260,3 +262,12 @@ def test_a_story_gives_the_mean_where_the_peak_row_shows_little():
         "A was in alarm from 0 to 3. At its peak (3), flow read 50.40 l/s against 50.00 l/s "
         "expected. On average, flow read 8.9 l/s too low."
     )
+
+
+@pytest.mark.parametrize("kind", ["normal", "repair"])
+def test_the_log_closes_the_alarm_of_a_machine_that_has_gone_silent(kind):
+    rows = with_fault(pumps(60), "P-01", 52)
+    monitor, new = fitted(rows[~during(rows, "P-01", 55)], 50)
+    assert statuses(monitor.score(new))["P-01"] == "alarm"
+    found = monitor.score(new, maintenance=log_of(("P-01", 58, 58, kind)))
+    assert statuses(found)["P-01"] == "no data"

@@ -32,8 +32,8 @@ def with_state(log: Log, state: FleetState | None) -> Log:
         if renewal.since not in (entry.until for entry in log.of(name, "repair"))
     ]
     for name, asset in state.assets.items():
-        event = asset.event
-        if event and not any(e.overlaps(event.start, event.end) for e in log.of(name, "normal")):
+        event, normal = asset.event, log.of(name, "normal")
+        if event and not any(e.overlaps(event.start, asset.time or inf) for e in normal):
             until = next((e.until for e in log.of(name, "repair") if e.until > event.start), inf)
             known.append(Entry(name, "fault", event.start, until, until))
     for past in state.precedents:

@@ -48,15 +48,9 @@ class Run:
     def empty(cls, rows: Rows, width: int, before: FleetState) -> "Run":
         scores, readings, expected = np.empty((3, len(rows)))
         alarm, warming_up, stopped, dismissed, in_repair = np.empty((5, len(rows)), bool)
-        leading, oddities = (
-            np.empty((len(rows), NAMED_SENSORS), np.int32),
-            np.zeros((2, width), int),
-        )
-        state = replace(
-            before,
-            assets=dict(before.assets),
-            detector=dict(before.detector),
-        )
+        leading = np.empty((len(rows), NAMED_SENSORS), np.int32)
+        oddities = np.zeros((2, width), int)
+        state = replace(before, assets=dict(before.assets), detector=dict(before.detector))
         columns = scores, readings, expected, alarm, warming_up, stopped, dismissed, in_repair
         return cls(rows, *columns, leading, oddities, {}, [], before, state)
 
@@ -83,7 +77,8 @@ class Scorer:
         edges = {at for *_, a, b in self.log.spans(rows, "normal", "repair") for at in (a, b)}
         cuts = edges - set(rows.starts.tolist()) | {*range(0, len(rows), step), len(rows)}
         for piece in starmap(slice, pairwise(sorted(cuts))):
-            self._follow_the_log(run.rows[piece], run.state, trackers)
+            for name, own in rows[piece].by_asset() if self.log.entries else ():
+                self._follow_the_log(name, rows.times[piece][own.start], run.state, trackers)
             judged = self._judged(run, piece)
             run.alarm[piece], run.dismissed[piece] = trackers[0].advance(judged)
             for rival in self.rivals:
@@ -91,23 +86,25 @@ class Scorer:
             self._note_last_rows(run, judged)
             if self.tracer is not None:
                 self.tracer.add(judged, self.monitor.detector.sensors_, self.rule.threshold)
-        # An asset that is being repaired may send no rows.
+        # An entry may be newer than an asset's rows: one that is being repaired may send none.
         now = rows.times.max() if len(rows) else -np.inf
-        for tracker in trackers if self.log.entries else ():
-            for name, state in list(tracker.assets.items()):
-                tracker.obey(name, max(now, -np.inf if state.time is None else state.time))
+        for name, asset in list(run.state.assets.items()) if self.log.entries else ():
+            if asset.time is not None:
+                self._follow_the_log(name, asset.time, run.state, trackers)
+            for tracker in trackers:
+                tracker.obey(name, now)
         return run
 
-    def _follow_the_log(self, rows: Rows, state: FleetState, trackers: list[Tracker]) -> None:
-        for name, own in rows.by_asset() if self.log.entries else ():
-            now = rows.times[own.start].item()
-            if (repaired := self._new_repair(name, now, state)) is not None:
-                sensors = len(self.monitor.inputs_.sensors)
-                state.renewals[name] = Renewal.begun(repaired, self.monitor.learning_rows_, sensors)
-                if name in state.detector:
-                    state.detector[name] = Steps.restarted(state.detector[name])
-            for tracker in trackers:
-                tracker.obey(name, now) if repaired is None else tracker.close(name)
+    def _follow_the_log(
+        self, name: str, now: float, state: FleetState, trackers: list[Tracker]
+    ) -> None:
+        if (repaired := self._new_repair(name, now, state)) is not None:
+            sensors = len(self.monitor.inputs_.sensors)
+            state.renewals[name] = Renewal.begun(repaired, self.monitor.learning_rows_, sensors)
+            if name in state.detector:
+                state.detector[name] = Steps.restarted(state.detector[name])
+        for tracker in trackers:
+            tracker.obey(name, now) if repaired is None else tracker.close(name)
 
     def _new_repair(self, name: str, now: float, state: FleetState) -> float | None:
         """The end of one that calls for a new baseline from this row on.

@@ -41,26 +41,23 @@ class Tracker:
 
     def obey(self, name: str, now: float) -> None:
         """Close an asset's open event, if by now the log has dismissed it or tells of a repair."""
-        state = self.assets.get(name)
-        for entry in self.log.of(name, "normal", "repair") if state and state.event else ():
-            assert state is not None and state.event is not None
-            last = state.event.end if entry.kind == "normal" else now
-            if self.log.acts_from(entry) <= now and entry.overlaps(state.event.start, last):
-                dismissed = entry.kind == "normal"
-                self.close(name, state.event.peak_before(entry.until) if dismissed else None)
+        event = self.assets[name].event if name in self.assets else None
+        for entry in self.log.of(name, "normal", "repair") if event else ():
+            if event and self.log.acts_from(entry) <= now and event.start < entry.until:
+                self.close(name, event.peak_before(entry.until) if entry.kind == "normal" else None)
                 return
 
     def close(self, name: str, dismissed_peak: float | None = None) -> None:
         if name in self.assets:
             fresh = AssetState()
-            quiet = fresh.quiet if dismissed_peak is None else [dismissed_peak, self.rule.pause]
-            changes = {
-                "counters": fresh.counters,
-                "needed": fresh.needed,
-                "quiet": quiet,
-                "learned": False,
-            }
-            self.assets[name] = replace(self.assets[name], event=None, **changes)  # type: ignore[arg-type]
+            self.assets[name] = replace(
+                self.assets[name],
+                event=None,
+                counters=fresh.counters,
+                needed=fresh.needed,
+                quiet=fresh.quiet if dismissed_peak is None else [dismissed_peak, self.rule.pause],
+                learned=False,
+            )
 
     def advance(self, judged: Judged) -> tuple[np.ndarray, np.ndarray]:
         """Which rows alarm, and which would but for a dismissal."""
