@@ -48,4 +48,5 @@ ifdef TORCH_INDEX
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --index-url $(TORCH_INDEX) torch
 endif
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q src  # as pip does for any install but an editable one
 	touch $@

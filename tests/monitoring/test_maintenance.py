@@ -117,6 +117,7 @@ def test_a_repair_logged_late_closes_its_own_alarm_and_no_later_one():
     found = monitor.score(new, state=repeated.state, maintenance=log)
     assert statuses(found) == {"P-01": "ok", "P-02": "alarm", "P-03": "ok"}
     assert list(found.state.renewals) == ["P-01"]
+    assert any(note.startswith("the repair of P-02 was too long ago") for note in found.notes)
 
 
 def test_a_new_gain_is_learned_as_a_line():

@@ -91,8 +91,11 @@ def test_local_times_and_doubtful_dates_follow_the_readings(tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("P-01,2026-03-14,2026-03-13,", "row 2: its end, 2026-03-13 00:00, is before its start"),
-        ("P-01,2026-03-14 10:00,2026-03-14 09:00,", "row 2: its end"),
+        (
+            "P-01,2026-03-14,2026-03-13,",
+            "row 2, of P-01: its end, 2026-03-13 00:00, is before its start",
+        ),
+        ("P-01,2026-03-14 10:00,2026-03-14 09:00,", "row 2, of P-01: its end"),
         ("P-01,2026-03-14,2026-03-15,repar", "row 2: unknown kind 'repar'; did you mean 'repair'"),
         ("P-01,2026-03-14,,\n\n,2026-03-14,,normal", "row 4: it names no machine"),
         ("P-01,,2026-03-15,", "row 2: it has no start"),

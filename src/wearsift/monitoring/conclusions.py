@@ -48,6 +48,7 @@ def concluded(scorer: Scorer, run: Run, late: Run, kinds: np.ndarray, has_state:
     told = [*table.notes, *notes.on_rows(run.rows, kinds, has_state, known)]
     told += notes.on_sensors(run, monitor.inputs_.columns, monitor.detector)
     told += notes.on_the_log(run, has_state) + log.notes(set(fleet["asset"]))
+    told += notes.on_old_repairs(run, log, monitor.fitted_until_)
     told += notes.on_odd_assets(monitor.odd_)
     return Findings(
         scores,

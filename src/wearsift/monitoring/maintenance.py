@@ -65,7 +65,9 @@ class Log:
         spelled = {column_key(name): name for name in assets} | {name: name for name in assets}
         entries, table = [], book.entries
         for row in table.itertuples():
-            with naming(f"{book.name}: row {row.Index}"):
+            with naming(
+                f"{book.name}: row {row.Index}" + (f", of {row.asset}" if row.asset else "")
+            ):
                 start, end, until = _span(row.start, row.end, row.kind, clock, options.timezone)
             name = spelled.get(row.asset) or spelled.get(column_key(row.asset), row.asset)
             name = name if name and list(assets) != [""] else None

@@ -1,11 +1,15 @@
 """What else a user should be told after a run, in sentences."""
 
+from collections.abc import Mapping
+from math import inf
+
 import numpy as np
 
 from wearsift.detectors.base import Detector
 from wearsift.errors import listed
 from wearsift.monitoring import seen
 from wearsift.monitoring.intake.liveness import BLANK, FROZEN
+from wearsift.monitoring.maintenance import Log
 from wearsift.monitoring.rows import Rows
 from wearsift.monitoring.scoring import Run
 from wearsift.tables.options import option
@@ -81,6 +85,22 @@ def on_the_log(run: Run, has_state: bool) -> list[str]:
                 + ("" if has_state else ": with no state, each run starts that anew")
             )
     return told
+
+
+def on_old_repairs(run: Run, log: Log, fitted_until: Mapping[str, float]) -> list[str]:
+    """Those of assets in alarm that neither the model nor the state has allowed for."""
+    names = [
+        name or "the machine"
+        for name, asset in run.state.assets.items()
+        if asset.event
+        and name not in run.state.renewals
+        and any(
+            fitted_until.get(name, inf) < entry.until <= asset.event.start
+            for entry in log.of(name, "repair")
+        )
+    ]
+    reason = "too long ago for a new baseline: if it explains the alarm, fit again with the log"
+    return [f"the repair of {listed(names, _NAMED)} was {reason}"] if names else []
 
 
 def on_odd_assets(odd: dict[str, list[str]]) -> list[str]:

@@ -66,8 +66,8 @@ class Tracker:
         states = [replace(self.assets.get(name, AssetState())) for name in names]
         self.assets |= zip(names, states, strict=True)
         owners = np.repeat(np.arange(len(names)), [own.stop - own.start for own in spans])
-        counters = np.array([state.counters for state in states], float).reshape(-1, 4)
-        quiet = np.array([state.quiet for state in states], float).reshape(-1, 2)
+        counters = np.array([state.counters for state in states], float).reshape(len(states), 4)
+        quiet = np.array([state.quiet for state in states], float).reshape(len(states), 2)
         needed = np.zeros((len(states), batch.silence.shape[1]), bool)
         for columns, state in zip(needed, states, strict=True):
             columns[state.needed] = True
