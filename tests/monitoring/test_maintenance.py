@@ -272,3 +272,11 @@ def test_the_log_closes_the_alarm_of_a_machine_that_has_gone_silent(kind):
     assert statuses(monitor.score(new))["P-01"] == "alarm"
     found = monitor.score(new, maintenance=log_of(("P-01", 58, 58, kind)))
     assert statuses(found)["P-01"] == "no data"
+
+
+def test_an_event_is_not_like_one_in_the_other_direction():
+    rows = scaled(scaled(pumps(70), "P-01", 52, 54, current=0.85), "P-02", 58, 60, current=1.15)
+    monitor, new = fitted(scaled(rows, "P-03", 64, 66, current=0.85), 50)
+    low, high, low_again = monitor.score(new).events["story"]
+    assert "like event" not in low + high
+    assert "P-01 had a like event" in low_again

@@ -192,3 +192,10 @@ def test_a_split_that_is_not_forward_is_refused(tmp_path, words, message):
     frame.to_csv(tmp_path / "t.csv", index=False)
     with pytest.raises(InputError, match=message):
         load(tmp_path / "t.csv", **ROLES, split="part")
+
+
+def test_tuning_confirms_on_a_seed_that_the_search_did_not_have(tmp_path):
+    Run(tmp_path, fleet(), trials=2)
+    (fits,) = json.loads((tmp_path / "tuning.trials").read_text()).values()
+    searched, confirmed = (fits[json.dumps([{}, seed, 0])] for seed in (0, 1))
+    assert searched.keys() == confirmed.keys() and searched != confirmed
