@@ -4,6 +4,7 @@ set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+unset PYTHONDONTWRITEBYTECODE # or every process would compile each module that it imports
 (($#)) || set -- wheel git conda
 
 for kind in "$@"; do
@@ -29,7 +30,7 @@ for kind in "$@"; do
       exit 1
     }
   }
-  study --config trials=2
+  study --config trials=2 folds=2 'keep=[1,0.1]' 'controls=[]'
   test -s "$folder/results/demo/tables/forward.csv"
   test -s "$folder/results/demo/report.html"
   # Each example on this page starts with its file's name.
