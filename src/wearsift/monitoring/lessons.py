@@ -73,10 +73,8 @@ class Lessons:
         residuals, units = detector.fit_residuals(X, reference, **order)
         sensors = [place for place, name in enumerate(X) if name not in (detector.conditions or ())]
         readings, before = X.to_numpy()[:, sensors], residuals.copy()
-        usable, spans = (
-            (reference & others if (reference & others).any() else reference),
-            self._dismissed_spans(),
-        )
+        usable = reference & others if (reference & others).any() else reference
+        spans = self._dismissed_spans()
         for name, own in rows.by_asset():
             if name not in lives and name not in spans:
                 continue
